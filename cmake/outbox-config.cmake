@@ -1,0 +1,5 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(SQLite3 3.38)
+find_dependency(CURL 7.80)
+include("${CMAKE_CURRENT_LIST_DIR}/outbox-targets.cmake")

@@ -1,0 +1,246 @@
+#include "codec/request_json.h"
+
+#include "text/names.h"
+#include "text/url.h"
+
+namespace outbox {
+
+// The helpers are static, not in an unnamed namespace, so that Field and JsonWriter find them by argument.
+
+static void read(const Field& field, Range& range) {
+  field.allowOnly({"start", "end"});
+  range = {field["start"].as<std::int64_t>(), field["end"].as<std::int64_t>()};
+}
+
+static void read(const Field& field, Part& part) {
+  field.allowOnly({"url", "headers", "range"});
+  part.url = field["url"].as<std::string>();
+  part.range = field["range"].as<Range>();
+  field["headers"].into(part.headers);
+}
+
+static void write(JsonWriter& json, const Part& part) {
+  json.open('{').field("url", part.url).field("headers", part.headers);
+  json.key("range").open('{').field("start", part.range.start).field("end", part.range.end).close('}').close('}');
+}
+
+static void read(const Field& field, FormField& item) {
+  field.allowOnly({"name", "string", "path", "fileName", "contentType"});
+  item.name = field["name"].as<std::string>();
+  field["string"].into(item.string);
+  field["path"].into(item.path);
+  field["fileName"].into(item.fileName);
+  field["contentType"].into(item.contentType);
+}
+
+static void write(JsonWriter& json, const FormField& item) {
+  json.open('{').field("name", item.name).field("string", item.string);
+  if (item.path) json.field("path", toPortablePath(*item.path));
+  json.field("fileName", item.fileName).field("contentType", item.contentType).close('}');
+}
+
+static void read(const Field& field, ResponseRule& rule) {
+  field.allowOnly({"status", "bodyIncludes", "maxRetries"});
+  rule.status = field["status"].as<int>();
+  field["bodyIncludes"].into(rule.bodyIncludes);
+  field["maxRetries"].into(rule.maxRetries);
+}
+
+static void write(JsonWriter& json, const ResponseRule& rule) {
+  json.open('{').field("status", rule.status).field("bodyIncludes", rule.bodyIncludes);
+  json.field("maxRetries", rule.maxRetries).close('}');
+}
+
+static void read(const Field& field, RetryPolicy& retry) {
+  field.allowOnly({"backoff", "terminalHttp", "transient", "park"});
+  const Field backoff = field["backoff"];
+  backoff.allowOnly({"baseMs", "maxMs", "jitter"});
+  backoff["baseMs"].into(retry.base);
+  backoff["maxMs"].into(retry.max);
+  backoff["jitter"].into(retry.jitter);
+  const Field terminal = field["terminalHttp"];
+  terminal.allowOnly({"exempt"});
+  terminal["exempt"].into(retry.exempt);
+  field["transient"].into(retry.transient);
+  field["park"].into(retry.park);
+}
+
+static void writeRetry(JsonWriter& json, const RetryPolicy& retry) {
+  const bool hasBackoff = retry.base || retry.max || retry.jitter;
+  if (!hasBackoff && !retry.exempt && !retry.transient && !retry.park) return;
+  json.key("retry").open('{');
+  if (hasBackoff) {
+    json.key("backoff").open('{').field("baseMs", retry.base).field("maxMs", retry.max);
+    if (retry.jitter) json.key("jitter").real(*retry.jitter);
+    json.close('}');
+  }
+  if (retry.exempt) json.key("terminalHttp").open('{').field("exempt", retry.exempt).close('}');
+  json.field("transient", retry.transient).field("park", retry.park).close('}');
+}
+
+static void read(const Field& field, Timeouts& timeouts) {
+  field.allowOnly({"connectMs", "idleMs"});
+  field["connectMs"].into(timeouts.connect);
+  field["idleMs"].into(timeouts.idle);
+}
+
+static void checkCompletionFormat(const Field& format) {
+  if (format.as<std::string>() != "s3") format.refuse("must be \"s3\"");
+}
+
+static void read(const Field& field, Completion& completion) {
+  field.allowOnly({"format", "url", "headers"});
+  checkCompletionFormat(field["format"]);
+  completion.url = field["url"].as<std::string>();
+  field["headers"].into(completion.headers);
+}
+
+static void write(JsonWriter& json, const Completion& completion) {
+  json.open('{').field("format", "s3").field("url", completion.url).field("headers", completion.headers).close('}');
+}
+
+static std::optional<Tus> readTus(const Field& field) {
+  if (field.is(Json::Kind::Boolean) || !field) return field && field.as<bool>() ? Tus() : std::optional<Tus>();
+  field.expect(Json::Kind::Object, "true, false or an object");
+  field.allowOnly({"metadata", "chunkBytes"});
+  Tus tus;
+  for (auto& [name, value] : field["metadata"].optional<Headers>().value_or(Headers())) {
+    tus.metadata.emplace_back(name, value);
+  }
+  field["chunkBytes"].into(tus.chunkBytes);
+  return tus;
+}
+
+static void write(JsonWriter& json, const Tus& tus) {
+  json.open('{').key("metadata").open('{');
+  for (const auto& [name, value] : tus.metadata) json.field(name, value);
+  json.close('}').field("chunkBytes", tus.chunkBytes).close('}');
+}
+
+static void readBody(const Field& field, Request& request) {
+  if (const Field data = field["data"]; data.json() != nullptr) read(data, request.data.emplace());
+  field["form"].into(request.form);
+  field["file"].into(request.file);
+  if (const Field mode = field["fileMode"]) request.fileMode = mode.oneOf<FileMode>(names::kFileModes);
+  if (const Field parts = field["parts"]) {
+    request.parts = parts.as<std::vector<Part>>();
+    if (request.parts.empty()) parts.refuse("must hold at least one part");
+  }
+  field["complete"].into(request.complete);
+  request.tus = readTus(field["tus"]);
+}
+
+void read(const Field& field, Request& request) {
+  field.allowOnly({"id",
+                   "key",
+                   "vars",
+                   "url",
+                   "method",
+                   "headers",
+                   "data",
+                   "form",
+                   "file",
+                   "fileMode",
+                   "parts",
+                   "accept",
+                   "expiresAt",
+                   "retry",
+                   "timeouts",
+                   "idempotencyKey",
+                   "sharedHeaders",
+                   "wifiOnly",
+                   "android",
+                   "priority",
+                   "lane",
+                   "continueOnError",
+                   "tus",
+                   "complete"});
+  field["id"].into(request.id);
+  field["key"].into(request.key);
+  field["vars"].into(request.vars);
+  field["url"].into(request.url);
+  if (const Field method = field["method"]) request.method = method.oneOf<Method>(names::kMethods);
+  field["headers"].into(request.headers);
+  readBody(field, request);
+  field["accept"].into(request.accept);
+  field["expiresAt"].into(request.expiresAt);
+  field["retry"].into(request.retry);
+  field["timeouts"].into(request.timeouts);
+  if (const Field key = field["idempotencyKey"]; key.is(Json::Kind::Boolean)) {
+    request.omitIdempotencyKey = !key.as<bool>();
+  } else if (key) {
+    request.idempotencyKey = key.expect(Json::Kind::String, "a string or false");
+  }
+  field["sharedHeaders"].into(request.sharedHeaders);
+  field["wifiOnly"].into(request.wifiOnly);
+  const Field android = field["android"];
+  android.allowOnly({"noNotification"});
+  android["noNotification"].into(request.noNotification);
+  if (const Field priority = field["priority"]) request.priority = priority.oneOf<Priority>(names::kPriorities);
+  field["lane"].into(request.lane);
+  field["continueOnError"].into(request.continueOnError);
+}
+
+// What has its default value is left out, which keeps stored rows small.
+void write(JsonWriter& json, const Request& request) {
+  static const Request kPlain;
+  json.open('{').field("id", request.id).field("url", request.url);
+  if (request.key != kPlain.key) json.field("key", request.key);
+  if (request.vars != kPlain.vars) json.field("vars", request.vars);
+  if (request.method) json.field("method", name(*request.method));
+  if (!request.headers.empty()) json.field("headers", request.headers);
+  json.field("data", request.data).field("form", request.form);
+  if (request.file) json.field("file", toPortablePath(*request.file));
+  if (request.fileMode != kPlain.fileMode) json.field("fileMode", names::of(request.fileMode, names::kFileModes));
+  if (!request.parts.empty()) json.field("parts", request.parts);
+  json.field("complete", request.complete).field("tus", request.tus);
+  if (!request.accept.empty()) json.field("accept", request.accept);
+  json.field("expiresAt", request.expiresAt);
+  writeRetry(json, request.retry);
+  if (const Timeouts& timeouts = request.timeouts;
+      timeouts.connect != kPlain.timeouts.connect || timeouts.idle != kPlain.timeouts.idle) {
+    json.key("timeouts").open('{').field("connectMs", timeouts.connect).field("idleMs", timeouts.idle).close('}');
+  }
+  json.field("idempotencyKey", request.idempotencyKey);
+  if (request.omitIdempotencyKey) json.field("idempotencyKey", false);
+  if (!request.sharedHeaders) json.field("sharedHeaders", false);
+  json.field("wifiOnly", request.wifiOnly);
+  if (request.noNotification) json.key("android").open('{').field("noNotification", true).close('}');
+  if (request.priority != kPlain.priority) json.field("priority", names::of(request.priority, names::kPriorities));
+  json.field("lane", request.lane);
+  if (request.continueOnError) json.field("continueOnError", true);
+  json.close('}');
+}
+
+void read(const Field& field, Defaults& defaults) {
+  field.allowOnly({"headers", "lifetimeMs", "retry", "maxVarsBytes"});
+  field["headers"].into(defaults.headers);
+  field["lifetimeMs"].into(defaults.lifetime);
+  field["retry"].into(defaults.retry);
+  field["maxVarsBytes"].into(defaults.maxVarsBytes);
+}
+
+static void read(const Field& field, UrlUpdate::PartUrl& part) {
+  if (field.is(Json::Kind::String)) {
+    part.url = field.as<std::string>();
+    return;
+  }
+  field.allowOnly({"url", "headers", "range"});
+  part.url = field["url"].as<std::string>();
+  field["range"].into(part.range);
+  field["headers"].into(part.headers);
+}
+
+void read(const Field& field, UrlUpdate& update) {
+  field.allowOnly({"url", "parts", "complete"});
+  field["url"].into(update.url);
+  field["parts"].into(update.parts);
+  if (const Field complete = field["complete"]) {
+    complete.allowOnly({"format", "url", "headers"});
+    if (const Field format = complete["format"]) checkCompletionFormat(format);
+    update.completeUrl = complete["url"].as<std::string>();
+    complete["headers"].into(update.completeHeaders);
+  }
+}
+
+}  // namespace outbox

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "codec/field.h"
+#include "outbox/options.h"
+#include "outbox/status.h"
+
+// Rows, results and events as every front end shows them.
+
+namespace outbox {
+
+void write(JsonWriter& json, const Response& response);
+void write(JsonWriter& json, const Row& row);
+void write(JsonWriter& json, const Result& result);
+void write(JsonWriter& json, const PartResult& part);
+void write(JsonWriter& json, const Progress& progress);
+void write(JsonWriter& json, const Attempt& attempt);
+void write(JsonWriter& json, const Outlook& outlook);
+void write(JsonWriter& json, const Diagnostic& diagnostic);
+void write(JsonWriter& json, const Pauses& pauses);
+
+void read(const Field& field, PartResult& part);
+
+}  // namespace outbox

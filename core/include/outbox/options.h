@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "outbox/status.h"
+
+namespace outbox {
+
+struct Network {
+  bool online = true;
+  bool wifi = true;  ///< Counts for requests that are Wi-Fi only.
+  bool operator==(const Network&) const = default;
+};
+
+struct Options {
+  std::string directory{};  ///< Made if it is missing, for its owner alone.
+  int concurrency = 4;      ///< Requests in flight. A request with parts sends up to 3 of them.
+  bool start = true;        ///< False: store and answer, but send nothing until run().
+  Network network{};        ///< Until setNetwork.
+  bool foreground = true;   ///< Until setForeground.
+  /// Called on the queue's thread with true before it works on its files and with false when it has
+  /// stopped. A host that suspends processes keeps this one awake in between.
+  std::function<void(bool)> onWorking{};
+};
+
+struct RunOptions {
+  std::optional<Duration> budget{};  ///< The run is over by this time.
+  bool untilIdle = false;            ///< End when nothing can move without the user.
+};
+
+enum class RunEnd { Idle, Budget, Stopped };
+
+/// Unset means every key. An empty list means none.
+using Keys = std::optional<std::vector<std::string>>;
+
+struct RowFilter {
+  std::optional<std::string> id{};
+  std::optional<std::string> key{};
+  std::vector<State> states{};  ///< Empty means all.
+  std::optional<std::int64_t> limit{};
+};
+
+struct ResultFilter {
+  std::int64_t after = 0;  ///< The Result::position of the last result already seen.
+  std::optional<std::string> id{};
+  Keys keys{};
+  int limit = 256;    ///< A page also ends after about 4 MiB.
+  bool peek = false;  ///< Leaves Result::deliveries as it is.
+};
+
+struct HeaderScope {
+  std::optional<std::string> origin{};  ///< Such as "https://api.example.com".
+  Keys keys{};
+};
+
+/// The queue and each key are paused and resumed apart; a request is held while either is paused.
+struct Pauses {
+  bool all = false;
+  std::vector<std::string> keys{};
+};
+
+/// Live events, on the queue's thread, in order. Keep them short; what they throw is dropped.
+struct Listener {
+  std::function<void(const Row&)> onState{};  ///< Once per transition.
+  std::function<void(const Progress&)> onProgress{};
+  std::function<void(const Attempt&)> onAttempt{};
+  std::function<void(const std::string& id)> onRemoved{};  ///< The row is gone.
+  std::function<void()> onResults{};                       ///< Queue::results has something new.
+  /// On a change, and before the call that caused it answers.
+  std::function<void(const Outlook&)> onOutlook{};
+  std::function<void(const Diagnostic&)> onDiagnostic{};
+};
+
+}  // namespace outbox

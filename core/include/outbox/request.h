@@ -1,0 +1,134 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "outbox/types.h"
+
+namespace outbox {
+
+enum class Method { Post, Put, Patch, Delete, Get };
+enum class Priority { Normal, High };
+
+enum class FileMode {
+  Copy,       ///< The queue keeps its own copy: a clone where the file system can.
+  Move,       ///< As Copy, and the source is removed once the request is safe.
+  Reference,  ///< No copy. A missing or changed file ends the request in a `file` error.
+};
+
+/// "POST", "PUT" and so on.
+std::string_view name(Method method);
+
+/// One field of a multipart form. Exactly one of `string` and `path` is set.
+struct FormField {
+  std::string name{};
+  std::optional<std::string> string{};
+  std::optional<std::string> path{};
+  std::optional<std::string> fileName{};  ///< Default: the last component of `path`.
+  std::optional<std::string> contentType{};
+  bool operator==(const FormField&) const = default;
+};
+
+/// Bytes `start` up to, but not including, `end`.
+struct Range {
+  std::int64_t start = 0;
+  std::int64_t end = 0;
+  bool operator==(const Range&) const = default;
+};
+
+struct Part {
+  std::string url{};
+  Range range{};
+  Headers headers{};  ///< Laid over the request's headers.
+};
+
+/// S3's completion call, made after the last part.
+struct Completion {
+  std::string url{};
+  Headers headers{};
+};
+
+struct Tus {
+  std::vector<std::pair<std::string, std::string>> metadata{};
+  std::optional<std::int64_t> chunkBytes{};  ///< Default: all that is left, in one PATCH.
+};
+
+struct ResponseRule {
+  int status = 0;
+  std::optional<std::string> bodyIncludes{};
+  std::optional<int> maxRetries{};  ///< In RetryPolicy::transient only. Default: until the deadline.
+};
+
+/// What is unset comes from Defaults::retry, and then from the values named here.
+struct RetryPolicy {
+  std::optional<Duration> base{};                        ///< The first wait: 1 s.
+  std::optional<Duration> max{};                         ///< The wait doubles up to this: 2 h.
+  std::optional<double> jitter{};                        ///< Each wait varies by this share: 0.2.
+  std::optional<std::vector<int>> exempt{};              ///< Statuses to retry until the deadline.
+  std::optional<std::vector<ResponseRule>> transient{};  ///< Responses to retry a number of times.
+  std::optional<std::vector<ResponseRule>> park{};       ///< Responses to treat as a 401.
+};
+
+struct Timeouts {
+  Duration connect = std::chrono::seconds(30);
+  Duration idle = std::chrono::seconds(60);  ///< No byte moved in either direction.
+};
+
+/// docs/requests.md describes every field. At most one of `data`, `form` and `file` is set.
+struct Request {
+  std::optional<std::string> id{};  ///< Default: a UUID.
+  std::string key = "default";
+  JsonText vars{};
+
+  std::string url{};               ///< Not needed with `parts`.
+  std::optional<Method> method{};  ///< Default: POST, or PUT with `complete`.
+  Headers headers{};
+
+  std::optional<JsonText> data{};
+  std::optional<std::vector<FormField>> form{};
+  std::optional<std::string> file{};  ///< A path or a file:// URI.
+  FileMode fileMode = FileMode::Copy;
+  std::vector<Part> parts{};
+  std::optional<Completion> complete{};
+  std::optional<Tus> tus{};
+
+  std::vector<ResponseRule> accept{};
+  std::optional<Time> expiresAt{};  ///< Default: now plus Defaults::lifetime.
+  RetryPolicy retry{};
+  Timeouts timeouts{};
+
+  std::optional<std::string> idempotencyKey{};  ///< Sent as given. Default: minted.
+  bool omitIdempotencyKey = false;
+  bool sharedHeaders = true;       ///< False keeps Defaults::headers and updateHeaders off this request.
+  std::optional<bool> wifiOnly{};  ///< Overrides Queue::setWifiOnly.
+  bool noNotification = false;     ///< Android: leaves it out of the progress notification.
+
+  Priority priority = Priority::Normal;
+  std::optional<std::string> lane{};
+  bool continueOnError = false;
+};
+
+/// Laid under a request at its enqueue and stored with it, so they hold in every later run.
+struct Defaults {
+  Headers headers{};
+  Duration lifetime = std::chrono::hours(14 * 24);
+  RetryPolicy retry{};
+  std::int64_t maxVarsBytes = 1 << 20;  ///< At most 1 MiB.
+};
+
+/// Fresh URLs for a stored request. What is unset stays.
+struct UrlUpdate {
+  struct PartUrl {
+    std::string url{};
+    std::optional<Range> range{};  ///< Which part. Without ranges, list every part, in order.
+    std::optional<Headers> headers{};
+  };
+  std::optional<std::string> url{};
+  std::vector<PartUrl> parts{};
+  std::optional<std::string> completeUrl{};
+  std::optional<Headers> completeHeaders{};
+};
+
+}  // namespace outbox

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "outbox/request.h"
+#include "outbox/types.h"
+
+namespace outbox {
+
+// The numbers of these three are stored.
+enum class State { Queued = 0, Running = 1, AwaitingAuth = 2, Paused = 3, Completed = 4, Error = 5, Cancelled = 6 };
+enum class ResultKind { Completed = 0, Error = 1, Cancelled = 2 };
+enum class ErrorKind { Http = 0, Network = 1, File = 2, Expired = 3, Unknown = 4 };
+
+enum class WaitingFor { Backoff, Network, Wifi, Lane, Slot };
+
+/// The names used in JSON: "awaiting-auth", "completed", "http", "backoff" and so on.
+std::string_view name(State state);
+std::string_view name(ResultKind kind);
+std::string_view name(ErrorKind kind);
+std::string_view name(WaitingFor reason);
+
+struct LastError {
+  ErrorKind kind = ErrorKind::Unknown;
+  std::string message{};
+  std::optional<int> httpCode{};
+};
+
+/// Where a request stands. It never holds a header or a URL's query.
+struct Row {
+  std::string id;
+  std::string key;
+  JsonText vars;
+  State state = State::Queued;
+  std::int64_t bytesSent = 0;
+  std::int64_t totalBytes = 0;
+  int attempts = 0;
+  Time updatedAt;
+  std::optional<Time> nextAttemptAt;
+  std::optional<WaitingFor> waitingFor;  ///< Set while queued.
+  std::optional<LastError> lastError;
+  bool noNotification = false;
+};
+
+struct RequestError {
+  ErrorKind kind = ErrorKind::Unknown;
+  std::string message{};
+  std::optional<Response> response{};
+  std::optional<int> partIndex{};
+};
+
+struct PartResult {
+  int status = 0;
+  std::optional<std::string> etag{};
+};
+
+/// How a request ended. It stays in the journal until it is acknowledged.
+struct Result {
+  std::string eventId;
+  std::string id;
+  std::string key;
+  JsonText vars;
+  Time at;
+  int attempts = 0;
+  std::optional<std::string> requestId;  ///< The last attempt's X-Request-Id.
+  int deliveries = 0;                    ///< How often it was handed out, this time included.
+  ResultKind kind = ResultKind::Completed;
+  std::optional<Response> response;
+  std::optional<RequestError> error;
+  std::vector<PartResult> parts;
+  std::int64_t position = 0;  ///< A cursor for ResultFilter::after, good while this Queue is open.
+};
+
+struct Progress {
+  std::string id;
+  std::int64_t bytesSent = 0;
+  std::int64_t totalBytes = 0;
+};
+
+/// One HTTP exchange that ended.
+struct Attempt {
+  std::string id;
+  std::string key;
+  std::string requestId;
+  int attempt = 0;
+  std::string url;  ///< Without its query.
+  std::string method;
+  std::optional<int> partIndex;
+  std::optional<Response> response;  ///< With the body cut at 4 KiB.
+  std::optional<LastError> error;    ///< Unset if the response was accepted.
+  Time at;
+};
+
+/// What the queue can still do without the user: the input of a scheduler that wakes it.
+struct Outlook {
+  bool sending = false;            ///< A run is under way.
+  bool transferring = false;       ///< At least one request is with the transport.
+  std::optional<Time> nextAt;      ///< When a request can next start on any network. Time{} means now.
+  std::optional<Time> nextWifiAt;  ///< The same for requests that need Wi-Fi.
+
+  [[nodiscard]] bool idle() const { return !transferring && !nextAt && !nextWifiAt; }
+  bool operator==(const Outlook&) const = default;
+};
+
+struct Diagnostic {
+  Time at;
+  std::string level;  ///< "warn" or "error".
+  std::string message;
+};
+
+}  // namespace outbox

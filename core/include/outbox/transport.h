@@ -1,0 +1,140 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "outbox/types.h"
+
+// What an HTTP client must offer to carry the queue's requests. A transport decides nothing: it makes one
+// exchange per task, with no retry, no redirect and no header of its own choosing that changes the meaning.
+// tests/conformance holds the suite that every transport passes.
+
+namespace outbox {
+
+class BodyReader {
+ public:
+  virtual ~BodyReader() = default;
+
+  /// Fills `buffer` with the next bytes and gives their count: 0 at the end. Throws Error (FileMissing)
+  /// if a file is gone or changed, before that file's last byte is given, and Error (Storage) if it
+  /// cannot be read just now.
+  virtual std::size_t read(char* buffer, std::size_t capacity) = 0;
+};
+
+/// A request body of fixed length. Any thread may use it.
+class Body {
+ public:
+  virtual ~Body() = default;
+  [[nodiscard]] virtual std::int64_t size() const = 0;
+  [[nodiscard]] virtual std::unique_ptr<BodyReader> open() const = 0;
+};
+
+struct Task {
+  /// Names the task in every call and event. Short ASCII, opaque, never used twice.
+  std::string key;
+  std::string method;
+  std::string url;                   ///< Already encoded: it goes out byte for byte.
+  Headers headers;                   ///< All but Content-Length.
+  std::shared_ptr<const Body> body;  ///< Never null. Empty for a request with none.
+  std::string bodyFile;              ///< With Capabilities::needsBodyFile: the whole body, kept until the task ends.
+  Duration connectTimeout{};
+  Duration idleTimeout{};
+  std::optional<Time> startAt;  ///< With Capabilities::startsLater: not before this time.
+  bool wifiOnly = false;        ///< With Capabilities::startsLater: only over Wi-Fi.
+};
+
+enum class Failure {
+  Unreachable,      ///< No connection was made: DNS, a refusal, a connect timeout or the TLS handshake.
+  StaleConnection,  ///< A kept connection closed with no answer.
+  Network,          ///< The exchange broke off or fell idle.
+  Stopped,          ///< The system or a force quit cancelled the task.
+  FileGone,         ///< BodyReader threw FileMissing, or Task::bodyFile does not exist.
+  Local,            ///< The body could not be read just now, or the task could not be made.
+};
+
+struct Outcome {
+  /// Set if the server answered, even before the body was fully sent. Build it with ResponseBuilder.
+  std::optional<Response> response{};
+  Failure failure = Failure::Network;  ///< Without a response.
+  std::string message{};               ///< Without a response: the cause.
+  std::int64_t bytesSent = 0;
+  /// Where the system follows redirects by itself: the method of the request that `response` answers.
+  std::optional<std::string> finalMethod{};
+};
+
+/// Gathers a response within the queue's limits.
+class ResponseBuilder {
+ public:
+  static constexpr std::size_t kMaxBodyBytes = 1 << 20;
+
+  // These two give false once the headers are past 256 KiB: end the exchange as a Network failure.
+  /// Begins a response, dropping an interim one.
+  [[nodiscard]] bool begin(int status);
+  [[nodiscard]] bool addHeader(std::string_view name, std::string_view value);
+  /// Takes decompressed bytes. False once the body is cut: stop reading and report the response.
+  [[nodiscard]] bool append(std::string_view bytes);
+  void markTruncated() { response_.bodyTruncated = true; }
+
+  [[nodiscard]] int status() const { return response_.status; }
+  [[nodiscard]] bool truncated() const { return response_.bodyTruncated; }
+  Response finish();
+
+ private:
+  bool countHeader(std::size_t bytes);
+
+  Response response_;
+  std::size_t headerBytes_ = 0;
+};
+
+/// A task from an earlier process that the system still holds.
+struct HeldTask {
+  std::string handle;  ///< The transport's own name for it. Two held tasks can share a key.
+  std::string key;     ///< Whatever the task carries, even if the queue never made it.
+  std::int64_t bytesSent = 0;
+};
+
+/// Where a transport reports, from any thread, between open() and the return of close(). No call blocks.
+class TransportEvents {
+ public:
+  virtual ~TransportEvents() = default;
+
+  /// The task has a connection and has sent this much of its body. Report at most about ten times a
+  /// second, and once, with 0, for a task that is connected and has waited that long with nothing to send.
+  virtual void progressed(const std::string& key, std::int64_t bytesSent) = 0;
+  /// Once per task. Late and repeated outcomes do no harm.
+  virtual void finished(const std::string& key, Outcome outcome) = 0;
+  /// With Capabilities::outlivesProcess: once after open(). No task is made before it.
+  virtual void listed(std::vector<HeldTask> tasks) = 0;
+};
+
+struct Capabilities {
+  bool outlivesProcess = false;    ///< Tasks go on after close() and after a kill.
+  bool startsLater = false;        ///< It holds a task until Task::startAt, and until its network is there.
+  bool needsBodyFile = false;      ///< It sends Task::bodyFile in place of Task::body.
+  bool limitsConcurrency = false;  ///< The queue hands over all that is ready.
+};
+
+/// The queue makes one call at a time. None may block or throw.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  [[nodiscard]] virtual Capabilities capabilities() const { return {}; }
+  virtual void open(TransportEvents& events) = 0;
+  virtual void start(Task task) = 0;
+  /// Stops a task; an unknown key is fine. Still report a response that was already complete.
+  virtual void cancel(const std::string& key) = 0;
+  /// Keeps a listed task, and resumes it if it is suspended. From here on cancel() reaches it by its key.
+  virtual void adopt(const HeldTask& /*task*/) {}
+  /// Cancels a listed task, and reports no failure for it: its key may belong to another.
+  virtual void discard(const HeldTask& /*task*/) {}
+  /// May block. Ends every task, unless they outlive the process. No event comes after it returns.
+  virtual void close() = 0;
+};
+
+}  // namespace outbox

@@ -1,0 +1,212 @@
+#include "os/disk.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+
+#ifdef __APPLE__
+#include <sys/clonefile.h>
+#else
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#endif
+
+#include "text/text.h"
+
+static_assert(sizeof(off_t) == 8, "build with _FILE_OFFSET_BITS=64");
+
+namespace outbox {
+namespace {
+
+constexpr mode_t kFileMode = 0600;
+constexpr mode_t kFolderMode = 0700;
+
+/// Repeats a system call that a signal cut short.
+template <class Call>
+auto uninterrupted(Call call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
+
+FileInfo infoOf(const struct stat& status) {
+#ifdef __APPLE__
+  const timespec modified = status.st_mtimespec;
+#else
+  const timespec modified = status.st_mtim;
+#endif
+  const auto nanoseconds =
+      static_cast<std::uint64_t>(modified.tv_sec) * 1'000'000'000U + static_cast<std::uint64_t>(modified.tv_nsec);
+  return {status.st_size, static_cast<std::int64_t>(nanoseconds), S_ISREG(status.st_mode)};
+}
+
+class SystemFile final : public File {
+ public:
+  // Without O_NONBLOCK, opening a pipe would wait for its writer.
+  SystemFile(std::string path, int flags)
+      : path_(std::move(path)),
+        fd_(uninterrupted([&] { return ::open(path_.c_str(), flags | O_CLOEXEC | O_NONBLOCK, kFileMode); })) {
+    check(fd_, "open");
+  }
+  SystemFile(const SystemFile&) = delete;
+  SystemFile& operator=(const SystemFile&) = delete;
+  ~SystemFile() override { ::close(fd_); }
+
+  [[nodiscard]] int fd() const { return fd_; }
+
+  FileInfo info() override {
+    struct stat status{};
+    check(::fstat(fd_, &status), "examine");
+    return infoOf(status);
+  }
+
+  std::size_t readAt(std::int64_t offset, char* buffer, std::size_t capacity) override {
+    return check(uninterrupted([&] { return ::pread(fd_, buffer, capacity, offset); }), "read");
+  }
+
+  void append(std::string_view bytes) override {
+    while (!bytes.empty()) {
+      bytes.remove_prefix(check(uninterrupted([&] { return ::write(fd_, bytes.data(), bytes.size()); }), "write"));
+    }
+  }
+
+  void allocate(std::int64_t size) override {
+#ifndef __APPLE__
+    if (::posix_fallocate(fd_, 0, size) == 0) return;
+#endif
+    append(std::string(static_cast<std::size_t>(size), '\0'));
+  }
+
+  void sync() override {
+#ifdef __APPLE__
+    // There fsync leaves the data in the drive's cache. Some file systems offer nothing stronger.
+    if (::fcntl(fd_, F_FULLFSYNC) == 0) return;
+    if (errno != ENOTSUP && errno != EINVAL) check(-1, "flush");
+#endif
+    check(uninterrupted([&] { return ::fsync(fd_); }), "flush");
+  }
+
+ private:
+  std::size_t check(ssize_t result, std::string_view action) const {
+    if (result < 0) throw DiskError(errno, action, path_);
+    return static_cast<std::size_t>(result);
+  }
+
+  std::string path_;
+  int fd_;
+};
+
+class SystemDisk final : public Disk {
+ public:
+  std::optional<FileInfo> info(const std::string& path) override {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) == 0) return infoOf(status);
+    if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
+    throw DiskError(errno, "examine", path);
+  }
+
+  std::unique_ptr<File> open(const std::string& path) override { return std::make_unique<SystemFile>(path, O_RDONLY); }
+
+  std::unique_ptr<File> create(const std::string& path) override {
+    return std::make_unique<SystemFile>(path, O_WRONLY | O_CREAT | O_TRUNC);
+  }
+
+  bool makeFolder(const std::string& path) override {
+    if (::mkdir(path.c_str(), kFolderMode) == 0) return true;
+    if (errno == EEXIST) return false;
+    throw DiskError(errno, "make the folder", path);
+  }
+
+  std::vector<std::string> list(const std::string& folder) override {
+    std::vector<std::string> names;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+         entry.increment(error)) {
+      names.push_back(entry->path().filename().string());
+    }
+    if (error) throw DiskError(error.value(), "list", folder);
+    return names;
+  }
+
+  void rename(const std::string& from, const std::string& to) override {
+    if (::rename(from.c_str(), to.c_str()) != 0) throw DiskError(errno, "rename", from);
+  }
+
+  void remove(const std::string& path) override {
+    std::error_code error;
+    std::filesystem::remove_all(path, error);
+    if (error) throw DiskError(error.value(), "remove", path);
+  }
+
+  void makePrivate(const std::string& path) override {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0) throw DiskError(errno, "examine", path);
+    if ((status.st_mode & 077U) == 0) return;
+    if (::chmod(path.c_str(), S_ISDIR(status.st_mode) ? kFolderMode : kFileMode) != 0) {
+      throw DiskError(errno, "restrict", path);
+    }
+  }
+
+  bool clone(const std::string& from, const std::string& to) override {
+#ifdef __APPLE__
+    if (::clonefile(from.c_str(), to.c_str(), 0) != 0) return false;
+    makePrivate(to);
+    return true;
+#else
+    const SystemFile source(from, O_RDONLY);
+    const SystemFile target(to, O_WRONLY | O_CREAT | O_TRUNC);
+    return ::ioctl(target.fd(), FICLONE, source.fd()) == 0;
+#endif
+  }
+
+  bool link(const std::string& from, const std::string& to) override {
+    struct stat status{};
+    // Through a symbolic link or another name the bytes could still be changed.
+    const bool soleName = ::lstat(from.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1;
+    return soleName && status.st_uid == ::geteuid() && ::link(from.c_str(), to.c_str()) == 0;
+  }
+
+  std::unique_ptr<File> lock(const std::string& path) override {
+    auto file = std::make_unique<SystemFile>(path, O_RDWR | O_CREAT);
+    if (::flock(file->fd(), LOCK_EX | LOCK_NB) == 0) return file;
+    if (errno == EWOULDBLOCK) return nullptr;
+    throw DiskError(errno, "lock", path);
+  }
+
+  // This VFS keeps the WAL's index in memory, so a full disk cannot fault a mapped page, and it takes no
+  // lock per transaction.
+  [[nodiscard]] const char* sqliteVfs() const override { return "unix-excl"; }
+};
+
+}  // namespace
+
+DiskError::DiskError(int number, std::string_view action, const std::string& path)
+    : Error(ErrorCode::Storage,
+            "cannot " + std::string(action) + ' ' + inQuotes(path) + ": " + std::generic_category().message(number)),
+      number_(number) {}
+
+std::string DiskError::cause() const { return std::generic_category().message(number_); }
+
+Disk& systemDisk() {
+  // Never destroyed: a queue's threads may outlive the statics of an exiting host.
+  static auto* const disk = new SystemDisk;
+  return *disk;
+}
+
+void makeFolders(Disk& disk, const std::string& path) {
+  if (const auto existing = disk.info(path)) {
+    if (existing->regular) throw DiskError(ENOTDIR, "use", path);
+    return;
+  }
+  const std::string parent = std::filesystem::path(path).parent_path().string();
+  makeFolders(disk, parent);
+  if (disk.makeFolder(path)) disk.open(parent)->sync();
+}
+
+}  // namespace outbox

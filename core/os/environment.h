@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <random>
+#include <string>
+#include <thread>
+
+#include "os/disk.h"
+#include "outbox/types.h"
+
+namespace outbox {
+
+class Random {
+ public:
+  /// Seeded by the system.
+  Random();
+  explicit Random(std::uint64_t seed) : generator_(seed) {}
+
+  std::uint64_t bits() { return generator_(); }
+  /// From 0 up to 1.
+  double fraction();
+  /// A version 7 UUID. Ids that sort by time keep an index's writes on one page.
+  std::string uuid(Time now);
+
+ private:
+  std::mt19937_64 generator_;
+};
+
+Time systemTime();
+
+/// What the engine takes from outside, so that a test can run it on one thread with a clock that jumps.
+struct Environment {
+  Disk& disk;
+  Random random;
+  std::function<Time()> now;
+  /// Runs slow file work off the engine's thread. Jobs may run side by side.
+  std::function<void(std::function<void()>)> offload;
+  /// Asks, from any thread, for Engine::step to be called soon.
+  std::function<void()> wake;
+  /// The thread that calls it, on which no Reply may be waited for.
+  std::atomic<std::thread::id> engineThread{};
+};
+
+}  // namespace outbox

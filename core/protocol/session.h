@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "outbox/queue.h"
+
+namespace outbox::protocol {
+
+/// The queue's API as JSON text, for front ends that are not C++. docs/architecture.md lists the messages.
+///
+///     {"call": 1, "op": "cancel", "id": "a"}      a command
+///     {"call": 1, "value": null}                  its answer
+///     {"call": 1, "error": {"code", "message"}}   or its refusal
+///     {"event": "state", "value": {...}}          after a `subscribe`
+class Session {
+ public:
+  /// Takes one message, on the queue's thread or the caller's, one call at a time. It must not block for long.
+  using Sink = std::function<void(std::string)>;
+
+  Session(Queue& queue, Sink sink);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  /// When it returns, the sink is not running and is never called again.
+  ~Session();
+
+  /// From one thread at a time. It never throws and never waits for a flush. `payload` is the user's own
+  /// JSON, kept apart so that it cannot change the command: the request of an `enqueue`, or the URLs of an
+  /// `updateUrls`.
+  void handle(std::string_view command, std::string_view payload = {}) noexcept;
+
+  /// For a synchronous call: `{"value": [rows]}` or `{"error": ...}` for `{id?, key?, state?, limit?}`.
+  [[nodiscard]] std::string rows(std::string_view filter) const;
+
+ private:
+  class Outlet;
+  class Exchange;
+
+  Queue& queue_;
+  std::shared_ptr<Outlet> outlet_;
+  std::map<std::string, Subscription> subscriptions_;
+};
+
+}  // namespace outbox::protocol

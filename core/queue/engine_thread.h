@@ -1,0 +1,39 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "os/worker_pool.h"
+#include "queue/engine.h"
+
+namespace outbox {
+
+/// Runs an Engine on a thread of its own, with the system's clock and disk.
+class EngineThread {
+ public:
+  EngineThread(Options options, std::unique_ptr<Transport> transport);
+  EngineThread(const EngineThread&) = delete;
+  EngineThread& operator=(const EngineThread&) = delete;
+  /// Closes the engine.
+  ~EngineThread();
+
+  Engine& engine() { return *engine_; }
+
+ private:
+  void loop(std::optional<Time> wakeAt);
+  void wake();
+  void setWorking(bool working);
+
+  std::function<void(bool)> onWorking_;
+  bool working_ = false;
+  std::mutex mutex_;
+  std::condition_variable woken_;
+  bool awake_ = false;
+  Environment environment_;
+  std::unique_ptr<Engine> engine_;
+  WorkerPool pool_;  // After the engine, so that its jobs end first.
+  std::thread thread_;
+};
+
+}  // namespace outbox

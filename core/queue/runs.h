@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "outbox/options.h"
+#include "queue/answer.h"
+#include "queue/turn.h"
+
+namespace outbox {
+
+/// Whether the queue is sending, and when that ends. A run first stops starting tasks, and gives those under
+/// way a moment to finish, so that few are sent twice.
+class Runs {
+ public:
+  /// Takes over from a run that is under way.
+  void begin(const RunOptions& options, std::optional<Answer<RunEnd>> answer, Time now);
+  void stop(Duration grace, std::optional<Answer<>> answer, Time now);
+
+  [[nodiscard]] bool active() const { return run_.has_value(); }
+  [[nodiscard]] bool sending(Time now) const { return run_ && (!run_->ending || now < run_->ending->drainAt); }
+  [[nodiscard]] bool overdue(Time now) const { return run_ && run_->ending && now >= run_->ending->haltAt; }
+  [[nodiscard]] bool endsWhenIdle() const { return run_ && run_->untilIdle; }
+  [[nodiscard]] std::optional<Time> wakeAt(Time now) const;
+
+  /// What tells the callers that the run is over.
+  [[nodiscard]] Action farewell(Time now) const;
+  void end() { run_.reset(); }
+
+ private:
+  struct Ending {
+    Time drainAt;
+    Time haltAt;
+    RunEnd reason;
+  };
+  struct Run {
+    bool untilIdle = false;
+    std::optional<Ending> ending;
+    std::optional<Answer<RunEnd>> answer;
+    std::vector<Answer<>> stops;
+  };
+  std::optional<Run> run_;
+};
+
+}  // namespace outbox

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "outbox/request.h"
+#include "outbox/status.h"
+
+namespace outbox {
+
+// The numbers of these two are stored.
+enum class WifiRule { QueueSetting = 0, WifiOnly = 1, AnyNetwork = 2 };
+enum class Rank { Normal = 0, HighAndLarge = 1, High = 2 };
+
+/// A transfer of this size or more is one that a high-priority request does not wait behind.
+constexpr std::int64_t kLargeBytes = 1 << 20;
+
+/// Requests that the same things hold back. Of each group only the oldest needs a look.
+struct Group {
+  std::string origin;
+  WifiRule wifi = WifiRule::QueueSetting;
+  Rank rank = Rank::Normal;
+  auto operator<=>(const Group&) const = default;
+};
+
+/// The small, often changed half of a stored request.
+struct Record {
+  std::int64_t seq = 0;  ///< Its place in enqueue order. 0 until it is stored.
+  std::string id;
+  std::string key;
+  Group group;
+  std::optional<std::string> lane;
+  bool continueOnError = false;
+  bool sharedHeaders = true;
+  bool noNotification = false;
+  std::optional<std::string> folder;  ///< Where its files are, if the queue keeps any.
+
+  /// Random, so that a task of a request that is long gone matches nothing.
+  std::int64_t generation = 0;
+  std::string idempotencyKey;
+  State state = State::Queued;
+  bool parked = false;  ///< Kept through a pause.
+  bool behind = false;  ///< Another request has its lane.
+  std::optional<Time> nextAttemptAt;
+  Time expiresAt;
+  Time updatedAt;
+
+  int attempts = 0;
+  int streak = 0;                     ///< Failures since the last progress.
+  std::vector<int> transientRetries;  ///< Spent so far, for each `retry.transient` rule.
+  int credentials = 0;                ///< Grows with each change of headers or URLs.
+  std::optional<LastError> lastError;
+  std::optional<std::string> requestId;
+
+  std::int64_t acceptedBytes = 0;
+  std::int64_t totalBytes = 0;
+  std::string uploadState;  ///< The upload protocol's own.
+
+  [[nodiscard]] bool live() const {
+    return state != State::Completed && state != State::Error && state != State::Cancelled;
+  }
+  /// Only its group's conditions and a slot stand between it and the transport.
+  [[nodiscard]] bool ready() const { return state == State::Queued && !nextAttemptAt && !behind; }
+  [[nodiscard]] std::optional<Group> readyIn() const { return ready() ? std::optional(group) : std::nullopt; }
+  /// The lane in which later requests wait for this one.
+  [[nodiscard]] std::optional<std::string> heldLane() const {
+    return live() || (state == State::Error && !continueOnError) ? lane : std::nullopt;
+  }
+
+  /// What the store holds now, so that a save can tell what changed.
+  struct Stored {
+    State state;
+    std::int64_t generation;
+    std::optional<std::string> heldLane;
+    std::optional<Group> readyIn;
+  };
+  std::optional<Stored> stored;
+
+  void markStored() { stored = Stored{state, generation, heldLane(), readyIn()}; }
+};
+
+/// A file as it was at the enqueue.
+struct SourceFile {
+  std::string path;
+  std::int64_t size = 0;
+  std::int64_t modifiedNs = 0;
+  bool operator==(const SourceFile&) const = default;
+};
+
+/// The large, seldom changed half.
+struct Content {
+  /// Without id, key, vars, data and parts, which are stored apart and read when needed.
+  Request request;
+  /// `file`, or the form's files in order.
+  std::vector<SourceFile> files;
+  /// The record's folder holds copies of `files`.
+  bool ownsFiles = false;
+  /// Set if the body is `data`.
+  std::optional<std::int64_t> dataBytes;
+  int partCount = 0;
+
+  /// Larger `data` is a file in the record's folder, and streams from there.
+  static constexpr std::int64_t kInlineDataBytes = 64 << 10;
+  [[nodiscard]] bool dataInFile() const { return dataBytes.value_or(0) > kInlineDataBytes; }
+};
+
+}  // namespace outbox

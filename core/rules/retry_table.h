@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "outbox/request.h"
+#include "outbox/status.h"
+#include "outbox/transport.h"
+
+namespace outbox {
+
+/// What follows from one exchange.
+struct Verdict {
+  enum class Kind { Accept, Park, Retry, Follow, Fail };
+
+  Kind kind = Kind::Accept;
+  LastError error{};                           ///< For all but Accept.
+  std::optional<std::size_t> transientRule{};  ///< The rule whose retry this spends.
+  std::string location{};                      ///< For Follow: an absolute URL.
+
+  /// For a response; the message is "HTTP 400", with `detail` after it.
+  static Verdict http(Kind kind, const Response& response, const std::string& detail = {});
+};
+
+/// What was sent.
+struct Exchange {
+  std::string method;
+  std::string url;
+  int redirects = 0;
+};
+
+/// The retry table of docs/guarantees.md. The deadline is not its concern.
+Verdict judge(const Request& request, const Exchange& exchange, const Outcome& outcome,
+              const std::vector<int>& transientRetries);
+
+}  // namespace outbox

@@ -1,0 +1,234 @@
+#include "rules/validation.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "text/headers.h"
+#include "text/refusal.h"
+#include "text/text.h"
+#include "text/url.h"
+
+namespace outbox {
+namespace {
+
+// Past this, sums of times could overflow.
+constexpr Duration kLongestWait = std::chrono::hours(100 * 365 * 24);
+
+void checkText(std::string_view text, std::string_view field, std::size_t mostBytes) {
+  if (text.size() > mostBytes) {
+    refuse(field, "is longer than the limit of " + std::to_string(mostBytes >> 10U) + " KiB");
+  }
+  if (!isUtf8(text)) refuse(field, "is not UTF-8");
+}
+
+void checkName(std::string_view text, std::string_view field) {
+  if (text.empty()) refuse(field, "is empty");
+  checkText(text, field, limits::kNameBytes);
+}
+
+void checkCount(std::size_t count, std::string_view field) {
+  if (count > limits::kListItems) refuse(field, "has more items than the limit of 10,000");
+}
+
+void checkDuration(std::optional<Duration> duration, std::string_view field) {
+  if (duration && (*duration <= Duration::zero() || *duration > kLongestWait)) {
+    refuse(field, "must be at least 1 ms and at most 100 years");
+  }
+}
+
+void checkStatus(int status, const std::string& field) {
+  if (status < 100 || status > 599) refuse(field, std::to_string(status) + " is not an HTTP status");
+}
+
+void checkRules(const std::vector<ResponseRule>& rules, std::string_view field, bool counted) {
+  checkCount(rules.size(), field);
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    const ResponseRule& rule = rules[i];
+    const std::string item = itemName(field, i);
+    checkStatus(rule.status, item + ".status");
+    if (rule.bodyIncludes) checkText(*rule.bodyIncludes, item + ".bodyIncludes", limits::kHeaderBytes);
+    if (rule.maxRetries && !counted) refuse(item + ".maxRetries", "belongs in retry.transient only");
+    if (rule.maxRetries.value_or(0) < 0) refuse(item + ".maxRetries", "must not be negative");
+  }
+}
+
+void checkRetry(const RetryPolicy& retry) {
+  checkDuration(retry.base, "retry.backoff.baseMs");
+  checkDuration(retry.max, "retry.backoff.maxMs");
+  const double jitter = retry.jitter.value_or(0);
+  const bool inRange = jitter >= 0 && jitter <= 1;
+  if (!inRange) refuse("retry.backoff.jitter", "must be from 0 to 1");
+  if (retry.exempt) {
+    for (const int status : *retry.exempt) checkStatus(status, "retry.terminalHttp.exempt");
+  }
+  if (retry.transient) checkRules(*retry.transient, "retry.transient", true);
+  if (retry.park) checkRules(*retry.park, "retry.park", false);
+}
+
+void layUnder(RetryPolicy& retry, const RetryPolicy& defaults) {
+  if (!retry.base) retry.base = defaults.base;
+  if (!retry.max) retry.max = defaults.max;
+  if (!retry.jitter) retry.jitter = defaults.jitter;
+  if (!retry.exempt) retry.exempt = defaults.exempt;
+  if (!retry.transient) retry.transient = defaults.transient;
+  if (!retry.park) retry.park = defaults.park;
+}
+
+void checkDeadline(Time deadline) {
+  // As milliseconds this is March 1973; as seconds it is the year 5138.
+  constexpr Duration kEarliest(100'000'000'000);
+  constexpr Duration kLatest(253'402'300'799'999);
+  const Duration value = deadline.time_since_epoch();
+  if (value < kEarliest) {
+    refuse("expiresAt", std::to_string(value.count()) + " looks like seconds; give milliseconds since 1970");
+  }
+  if (value > kLatest) refuse("expiresAt", "is past the year 9999; give milliseconds since 1970");
+}
+
+void checkForm(std::vector<FormField>& form) {
+  checkCount(form.size(), "form");
+  std::size_t textBytes = 0;
+  for (std::size_t i = 0; i < form.size(); ++i) {
+    FormField& field = form[i];
+    const std::string item = itemName("form", i);
+    checkName(field.name, item + ".name");
+    if (field.string.has_value() == field.path.has_value()) refuse(item, "needs exactly one of string and path");
+    if (field.contentType) checkHeaderValue(*field.contentType, item + ".contentType");
+    if (field.string) {
+      if (field.fileName) refuse(item + ".fileName", "needs a path");
+      textBytes += field.string->size();
+      if (textBytes > limits::kDataBytes) refuse("form", "its strings are larger than the limit of 32 MiB");
+      checkText(*field.string, item + ".string", limits::kDataBytes);
+    } else if (field.path) {
+      field.path = toPath(*field.path, item + ".path");
+      if (!field.fileName) field.fileName = withValidUtf8(std::filesystem::path(*field.path).filename().string());
+      checkText(*field.fileName, item + ".fileName", limits::kNameBytes);
+    }
+  }
+}
+
+void checkParts(std::vector<Part>& parts) {
+  checkCount(parts.size(), "parts");
+  std::int64_t covered = 0;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    Part& part = parts[i];
+    const std::string item = itemName("parts", i);
+    part.url = Url::parse(part.url, item + ".url").str();
+    part.headers = checkedHeaders(part.headers, item + ".headers");
+    if (part.range.start != covered) {
+      refuse(item + ".range",
+             "must start at " + std::to_string(covered) + ": parts tile the file in order, and `end` is exclusive");
+    }
+    if (part.range.end <= part.range.start) refuse(item + ".range", "must end after its start");
+    covered = part.range.end;
+  }
+}
+
+void checkTus(const Tus& tus) {
+  if (tus.chunkBytes.value_or(1) < 1) refuse("tus.chunkBytes", "must be at least 1");
+  std::size_t bytes = 0;
+  for (const auto& [name, value] : tus.metadata) {
+    const auto unfit = [](unsigned char c) { return c <= ' ' || c >= 0x7F || c == ','; };
+    if (name.empty() || std::ranges::any_of(name, unfit)) {
+      refuse("tus.metadata", inQuotes(name) + " is not a name: it must be ASCII, with no space or comma");
+    }
+    checkText(value, "tus.metadata." + name, limits::kHeaderBytes);
+    bytes += name.size() + value.size();
+    if (bytes > limits::kHeaderBytes) refuse("tus.metadata", "is larger than the limit of 64 KiB");
+  }
+}
+
+void checkBody(Request& request) {
+  const int bodies = int{request.data.has_value()} + int{request.form.has_value()} + int{request.file.has_value()};
+  if (bodies > 1) refuse("data, form, file", "give at most one of them");
+  if (bodies > 0 && request.method == Method::Get) refuse("method", "a GET has no body; drop data, form or file");
+  if (request.data && request.data->str().size() > limits::kDataBytes) {
+    refuse("data", "is larger than the limit of 32 MiB; send it as a file");
+  }
+  if (request.form) checkForm(*request.form);
+  if (request.file) request.file = toPath(*request.file, "file");
+
+  if (!request.parts.empty() && !request.file) refuse("parts", "needs a file");
+  checkParts(request.parts);
+  if (request.complete) {
+    if (request.parts.empty()) refuse("complete", "needs parts");
+    request.complete->url = Url::parse(request.complete->url, "complete.url").str();
+    request.complete->headers = checkedHeaders(request.complete->headers, "complete.headers");
+  }
+  if (request.tus) {
+    if (!request.file) refuse("tus", "needs a file");
+    if (!request.parts.empty()) refuse("tus", "cannot go with parts");
+    checkTus(*request.tus);
+  }
+}
+
+}  // namespace
+
+void checkDefaults(const Defaults& defaults) {
+  checkedHeaders(defaults.headers, "headers");
+  checkDuration(defaults.lifetime, "lifetimeMs");
+  checkRetry(defaults.retry);
+  if (defaults.maxVarsBytes < 1 || defaults.maxVarsBytes > limits::kVarsBytes) {
+    refuse("maxVarsBytes", "must be from 1 to the limit of 1 MiB");
+  }
+}
+
+Request checkedRequest(Request request, const Defaults& defaults, Time now) {
+  checkDefaults(defaults);
+  if (request.id) checkName(*request.id, "id");
+  checkName(request.key, "key");
+  if (request.lane) checkName(*request.lane, "lane");
+  if (std::ssize(request.vars.str()) > defaults.maxVarsBytes) {
+    const bool lowered = defaults.maxVarsBytes < limits::kVarsBytes;
+    refuse("vars", "is larger than the limit of " +
+                       (lowered ? std::to_string(defaults.maxVarsBytes) + " bytes (maxVarsBytes)" : "1 MiB"));
+  }
+
+  if (request.url.empty() && request.parts.empty()) refuse("url", "is required");
+  if (!request.url.empty()) request.url = Url::parse(request.url).str();
+  if (!request.method) request.method = request.complete ? Method::Put : Method::Post;
+  if (request.sharedHeaders) {
+    request.headers.insert(request.headers.begin(), defaults.headers.begin(), defaults.headers.end());
+  }
+  request.headers = checkedHeaders(request.headers, "headers");
+  checkBody(request);
+
+  checkRules(request.accept, "accept", false);
+  if (request.expiresAt) checkDeadline(*request.expiresAt);
+  if (!request.expiresAt) request.expiresAt = now + defaults.lifetime;
+  checkRetry(request.retry);
+  layUnder(request.retry, defaults.retry);
+  checkDuration(request.timeouts.connect, "timeouts.connectMs");
+  checkDuration(request.timeouts.idle, "timeouts.idleMs");
+  if (request.idempotencyKey) {
+    if (request.omitIdempotencyKey) refuse("idempotencyKey", "cannot be both set and omitted");
+    checkName(trim(*request.idempotencyKey), "idempotencyKey");
+    checkHeaderValue(*request.idempotencyKey, "idempotencyKey");
+  }
+  return request;
+}
+
+void checkPartsCoverFile(const std::vector<Part>& parts, std::int64_t fileSize) {
+  if (!parts.empty() && parts.back().range.end != fileSize) {
+    refuse("parts", "they end at byte " + std::to_string(parts.back().range.end) + ", but the file has " +
+                        std::to_string(fileSize) + " bytes");
+  }
+}
+
+UrlUpdate checkedUrlUpdate(UrlUpdate update) {
+  if (!update.url && update.parts.empty() && !update.completeUrl) refuse("url, parts, complete", "give at least one");
+  if (update.url) update.url = Url::parse(*update.url).str();
+  if (update.completeUrl) update.completeUrl = Url::parse(*update.completeUrl, "complete.url").str();
+  if (update.completeHeaders) update.completeHeaders = checkedHeaders(*update.completeHeaders, "complete.headers");
+  checkCount(update.parts.size(), "parts");
+  for (std::size_t i = 0; i < update.parts.size(); ++i) {
+    UrlUpdate::PartUrl& part = update.parts[i];
+    const std::string item = itemName("parts", i);
+    part.url = Url::parse(part.url, item + ".url").str();
+    if (part.headers) part.headers = checkedHeaders(*part.headers, item + ".headers");
+    if (part.range.has_value() != update.parts[0].range.has_value()) refuse(item, "give a range for all parts or none");
+  }
+  return update;
+}
+
+}  // namespace outbox

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "rules/record.h"
+#include "store/body.h"
+#include "store/folder.h"
+
+namespace outbox {
+
+/// The files that the queue keeps for requests. A body's folder is written and flushed before the row that
+/// names it is committed, and removed after that row is gone; one that no row names is an orphan. All but
+/// newName() may be called from any thread.
+class BodyFiles {
+ public:
+  /// `opening` sets this opening's folders apart from those that earlier ones left.
+  BodyFiles(const Folder& folder, std::string opening) : folder_(folder), prefix_(std::move(opening) + '-') {}
+
+  std::string newName() { return prefix_ + std::to_string(++named_); }
+
+  /// Fills a new folder with the content's files and large `data`. Leaves nothing behind if it throws.
+  void stage(const std::string& name, const Content& content, std::string_view data,
+             const std::atomic<bool>& cancelled) const;
+  /// Removes the sources of a `move`. Throws DiskError.
+  void removeSources(const std::string& name, const Content& content) const;
+  /// A failure leaves an orphan for the next start.
+  void remove(const std::string& name) const noexcept;
+  /// The folders of earlier openings. Throws DiskError.
+  [[nodiscard]] std::vector<std::string> listEarlier() const;
+
+  /// The whole of the content's file number `index`: the copy, or the source of a `reference`.
+  [[nodiscard]] FileRange file(const Record& record, const Content& content, std::size_t index) const;
+  [[nodiscard]] FileRange dataFile(const Record& record, const Content& content) const;
+  /// Whether the folder still holds all that it should.
+  [[nodiscard]] bool intact(const Record& record, const Content& content) const;
+  [[nodiscard]] bool dataEquals(const Record& record, const Content& content, std::string_view data) const;
+
+ private:
+  [[nodiscard]] std::string path(const std::string& name) const { return folder_.bodies() + '/' + name; }
+  [[nodiscard]] std::string path(const std::string& name, std::size_t index) const {
+    return path(name) + '/' + std::to_string(index);
+  }
+
+  const Folder& folder_;
+  std::string prefix_;
+  std::int64_t named_ = 0;
+};
+
+}  // namespace outbox

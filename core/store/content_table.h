@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rules/record.h"
+#include "store/sqlite.h"
+
+namespace outbox {
+
+/// One request's stored text cannot be read. The rest of the store is not affected.
+class DamagedRow : public Error {
+ public:
+  explicit DamagedRow(const std::string& cause)
+      : Error(ErrorCode::Storage, "the stored request cannot be read: " + cause) {}
+};
+
+/// What a request sends, by the seq of its record. Readers throw DamagedRow.
+class ContentTable {
+ public:
+  explicit ContentTable(Database& database) : database_(database) {}
+
+  Content load(std::int64_t seq);
+  /// `data` that is not in a file.
+  std::string inlineData(std::int64_t seq);
+  /// Null if they cannot be read, so that the row can still be shown.
+  JsonText vars(std::int64_t seq);
+  /// `data` counts unless the content keeps it in a file.
+  void write(std::int64_t seq, const Content& content, const std::optional<JsonText>& data, const JsonText& vars);
+  void updateRequest(std::int64_t seq, const Request& request);
+  /// The parts go too.
+  void erase(std::int64_t seq);
+
+  struct PendingPart {
+    int number;
+    std::int64_t bytes;
+  };
+  Part part(std::int64_t seq, int number);
+  std::vector<Part> parts(std::int64_t seq);
+  /// A part that is there keeps its acceptance.
+  void writePart(std::int64_t seq, int number, const Part& part);
+  std::vector<PendingPart> pendingParts(std::int64_t seq, int limit);
+  /// False if it was accepted before.
+  bool acceptPart(std::int64_t seq, int number, const PartResult& result);
+  std::vector<PartResult> acceptedParts(std::int64_t seq);
+
+ private:
+  Database& database_;
+};
+
+/// Stored `vars`, checked, as they are passed on inside other JSON. Null if they cannot be read.
+JsonText readStoredVars(const std::string& text);
+
+}  // namespace outbox

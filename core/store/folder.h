@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "os/disk.h"
+
+namespace outbox {
+
+/// The queue's folder, held against every other owner. All that the queue puts there begins with "outbox".
+class Folder {
+ public:
+  /// Makes it if it is missing. Throws Error: Locked or Storage.
+  Folder(Disk& disk, const std::string& directory);
+
+  [[nodiscard]] Disk& disk() const { return disk_; }
+  [[nodiscard]] const std::string& root() const { return root_; }
+  [[nodiscard]] std::string database() const { return root_ + "/outbox.db"; }
+  /// One folder for each request whose files the queue keeps.
+  [[nodiscard]] std::string bodies() const { return root_ + "/outbox-bodies"; }
+  /// One file for each task, with a transport that needs them.
+  [[nodiscard]] std::string tasks() const { return root_ + "/outbox-tasks"; }
+  [[nodiscard]] std::string reserve() const { return root_ + "/outbox.reserve"; }
+
+ private:
+  Disk& disk_;
+  std::string root_;
+  std::unique_ptr<File> lock_;
+};
+
+}  // namespace outbox

@@ -1,0 +1,135 @@
+#include "store/journal.h"
+
+#include <algorithm>
+
+#include "codec/status_json.h"
+#include "store/content_table.h"
+
+namespace outbox {
+namespace {
+
+// Names and values each end in a line feed, which no header holds. Their bytes need not be UTF-8.
+std::string packHeaders(const Response& response) {
+  std::string packed;
+  for (const auto& [name, value] : response.headers) packed.append(name).append("\n").append(value).append("\n");
+  return packed;
+}
+
+void unpackHeaders(std::string_view packed, Response& response) {
+  const auto line = [&] {
+    const std::string_view text = packed.substr(0, packed.find('\n'));
+    packed.remove_prefix(std::min(text.size() + 1, packed.size()));
+    return std::string(text);
+  };
+  while (!packed.empty()) {
+    std::string name = line();
+    response.headers[std::move(name)] = line();
+  }
+}
+
+/// Reads a `SELECT *`, in the order of the schema.
+Result readResult(Query& row) {
+  Result result;
+  std::int64_t generation = 0;
+  std::optional<ErrorKind> errorKind;
+  RequestError error;
+  std::optional<int> status;
+  Response response;
+  std::string headers;
+  std::optional<std::string> parts;
+  row.read(result.position, result.eventId, result.id, result.key, generation, result.deliveries, result.kind,
+           result.at, result.attempts, result.requestId, errorKind, error.message, error.partIndex, status,
+           response.bodyTruncated, headers, response.body, parts);
+  result.vars = readStoredVars(row.get<std::string>());
+  if (status) {
+    response.status = *status;
+    unpackHeaders(headers, response);
+    (errorKind ? error.response : result.response) = std::move(response);
+  }
+  if (errorKind) {
+    error.kind = std::clamp(*errorKind, ErrorKind::Http, ErrorKind::Unknown);
+    result.error = std::move(error);
+  }
+  try {
+    if (result.kind < ResultKind::Completed || result.kind > ResultKind::Cancelled) throw DamagedRow("its kind");
+    if (parts) result.parts = fromJson<std::vector<PartResult>>(*parts);
+  } catch (const Error&) {
+    result.kind = ResultKind::Error;
+    result.error = {.kind = ErrorKind::Unknown, .message = "the stored result cannot be read"};
+  }
+  return result;
+}
+
+}  // namespace
+
+Journal::Journal(Database& database)
+    : database_(database),
+      lastPosition_(database.first<std::int64_t>("SELECT max(position) FROM results").value_or(0)) {}
+
+void Journal::append(const Result& result, std::int64_t generation) {
+  static const RequestError kNoError;
+  static const Response kNoResponse;
+  const RequestError& error = result.error ? *result.error : kNoError;
+  const std::optional<Response>& answer = result.error ? error.response : result.response;
+  const Response& response = answer ? *answer : kNoResponse;
+  database_.run("INSERT INTO results VALUES (?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", ++lastPosition_,
+                result.eventId, result.id, result.key, generation, result.kind, result.at, result.attempts,
+                result.requestId, result.error ? std::optional(error.kind) : std::nullopt, error.message,
+                error.partIndex, answer ? std::optional(response.status) : std::nullopt, response.bodyTruncated,
+                Blob{packHeaders(response)}, Blob{response.body},
+                result.parts.empty() ? std::nullopt : std::optional(toJson(result.parts)), result.vars.str());
+}
+
+void Journal::repeat(const std::string& id, std::int64_t generation) {
+  database_.run("UPDATE results SET position = ? WHERE id = ? AND generation = ?", ++lastPosition_, id, generation);
+}
+
+std::vector<Result> Journal::read(const ResultFilter& filter) {
+  constexpr std::size_t kPageBytes = 4 << 20;
+  constexpr const char* kOfId =
+      "SELECT * FROM results INDEXED BY results_ids WHERE id = ?1 AND position > ?2"
+      " AND (?3 IS NULL OR key IN (SELECT value FROM json_each(?3))) ORDER BY position LIMIT ?4";
+  constexpr const char* kOfAll =
+      "SELECT * FROM results WHERE ?1 IS NULL AND position > ?2"
+      " AND (?3 IS NULL OR key IN (SELECT value FROM json_each(?3))) ORDER BY position LIMIT ?4";
+  const auto keys = filter.keys ? std::optional(toJson(*filter.keys)) : std::nullopt;
+  std::vector<Result> results;
+  {
+    Query rows = database_.query(filter.id ? kOfId : kOfAll, filter.id, filter.after, keys, filter.limit);
+    for (std::size_t bytes = 0; bytes < kPageBytes && rows.next();) {
+      const Result& result = results.emplace_back(readResult(rows));
+      const auto& response = result.error ? result.error->response : result.response;
+      bytes += result.vars.str().size() + (response ? response->body.size() : 0);
+    }
+  }
+  if (filter.peek) return results;
+  for (Result& result : results) {
+    database_.run("UPDATE results SET deliveries = ? WHERE position = ?", ++result.deliveries, result.position);
+  }
+  return results;
+}
+
+std::optional<std::int64_t> Journal::positionOf(const std::string& id, std::int64_t generation) {
+  return database_.first<std::int64_t>("SELECT position FROM results WHERE id = ? AND generation = ?", id, generation);
+}
+
+std::optional<Journal::Source> Journal::erase(const std::string& eventId) {
+  std::optional<Source> source;
+  if (Query row = database_.query("SELECT id, generation FROM results WHERE event_id = ?", eventId); row.next()) {
+    source = Source{row.get<std::string>(), row.get<std::int64_t>()};
+  }
+  if (source) database_.run("DELETE FROM results WHERE event_id = ?", eventId);
+  return source;
+}
+
+void Journal::eraseOfId(const std::string& id) { database_.run("DELETE FROM results WHERE id = ?", id); }
+
+void Journal::eraseOfKeys(const Keys& keys) {
+  if (!keys) {
+    database_.run("DELETE FROM results");
+    return;
+  }
+  for (const std::string& key : *keys) database_.run("DELETE FROM results WHERE key = ?", key);
+}
+
+}  // namespace outbox

@@ -1,0 +1,170 @@
+#include "store/request_table.h"
+
+#include <algorithm>
+
+#include "codec/field.h"
+
+namespace outbox {
+namespace {
+
+template <class Enum>
+Enum atMost(int stored, Enum last, Enum otherwise) {
+  return stored >= 0 && stored <= static_cast<int>(last) ? static_cast<Enum>(stored) : otherwise;
+}
+
+std::vector<int> readCounts(const std::optional<std::string>& json) {
+  try {
+    return json ? fromJson<std::vector<int>>(*json) : std::vector<int>();
+  } catch (const Error&) {
+    return {};  // The worst that follows is a few more retries.
+  }
+}
+
+/// Reads a `SELECT *`, in the order of the schema.
+Record readRecord(Query& row) {
+  Record r;
+  row.read(r.seq, r.id, r.key, r.group.origin, r.group.wifi, r.group.rank, r.lane, r.continueOnError, r.sharedHeaders,
+           r.noNotification, r.folder, r.generation, r.idempotencyKey);
+  r.state = atMost(row.get<int>(), State::Cancelled, State::Error);
+  row.read(r.parked, r.behind, r.nextAttemptAt, r.expiresAt, r.updatedAt, r.attempts, r.streak, r.credentials,
+           r.requestId, r.acceptedBytes, r.totalBytes, r.uploadState);
+  r.transientRetries = readCounts(row.get<std::optional<std::string>>());
+  if (const auto kind = row.get<std::optional<int>>()) {
+    LastError& error = r.lastError.emplace();
+    error.kind = atMost(*kind, ErrorKind::Unknown, ErrorKind::Unknown);
+    row.read(error.message, error.httpCode);
+  }
+  r.markStored();
+  return r;
+}
+
+std::optional<Record> onlyRecord(Query row) { return row.next() ? std::optional(readRecord(row)) : std::nullopt; }
+
+}  // namespace
+
+std::optional<Record> RequestTable::load(std::int64_t seq) {
+  return onlyRecord(database_.query("SELECT * FROM requests WHERE seq = ?", seq));
+}
+
+std::optional<Record> RequestTable::find(const std::string& id) {
+  return onlyRecord(database_.query("SELECT * FROM requests WHERE id = ?", id));
+}
+
+void RequestTable::write(Record& record) {
+  constexpr const char* kInsert =
+      "INSERT INTO requests VALUES (nullif(?1, 0), ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16,"
+      " ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28, ?29, ?30, ?31)";
+  constexpr const char* kUpdate =
+      "UPDATE requests SET key = ?3, origin = ?4, wifi = ?5, rank = ?6, lane = ?7, continue_on_error = ?8,"
+      " shared_headers = ?9, no_notification = ?10, folder = ?11, generation = ?12, idempotency_key = ?13,"
+      " state = ?14, parked = ?15, behind = ?16, next_attempt_at = ?17, expires_at = ?18, updated_at = ?19,"
+      " attempts = ?20, streak = ?21, credentials = ?22, request_id = ?23, accepted_bytes = ?24, total_bytes = ?25,"
+      " upload_state = ?26, transient_retries = ?27, error_kind = ?28, error_message = ?29, error_status = ?30,"
+      " held_lane = ?31 WHERE seq = ?1";
+  const Record& r = record;
+  const auto retries = r.transientRetries.empty() ? std::nullopt : std::optional(toJson(r.transientRetries));
+  const LastError error = r.lastError.value_or(LastError());
+  const auto errorKind = r.lastError ? std::optional(error.kind) : std::nullopt;
+  database_.run(r.seq == 0 ? kInsert : kUpdate, r.seq, r.id, r.key, r.group.origin, r.group.wifi, r.group.rank, r.lane,
+                r.continueOnError, r.sharedHeaders, r.noNotification, r.folder, r.generation, r.idempotencyKey, r.state,
+                r.parked, r.behind, r.nextAttemptAt, r.expiresAt, r.updatedAt, r.attempts, r.streak, r.credentials,
+                r.requestId, r.acceptedBytes, r.totalBytes, r.uploadState, retries, errorKind, error.message,
+                error.httpCode, r.heldLane());
+  if (record.seq == 0) record.seq = database_.lastRowId();
+  record.markStored();
+}
+
+void RequestTable::erase(std::int64_t seq) { database_.run("DELETE FROM requests WHERE seq = ?", seq); }
+
+std::vector<Record> RequestTable::page(std::int64_t seq, const RowFilter& filter) {
+  constexpr const char* kById =
+      "SELECT * FROM requests WHERE id = ?1 AND seq > ?2 AND (?3 IS NULL OR key = ?3)"
+      " AND (?4 = 0 OR ?4 >> state & 1) LIMIT ?5";
+  constexpr const char* kInOrder =
+      "SELECT * FROM requests WHERE ?1 IS NULL AND seq > ?2 AND (?3 IS NULL OR key = ?3)"
+      " AND (?4 = 0 OR ?4 >> state & 1) ORDER BY seq LIMIT ?5";
+  unsigned states = 0;
+  for (const State state : filter.states) states |= 1U << static_cast<unsigned>(state);
+  std::vector<Record> records;
+  Query rows =
+      database_.query(filter.id ? kById : kInOrder, filter.id, seq, filter.key, states, filter.limit.value_or(-1));
+  while (rows.next()) records.push_back(readRecord(rows));
+  return records;
+}
+
+void RequestTable::each(const Keys& keys, const std::function<void(Record&)>& visit) {
+  // Each record is loaded just before its visit, as an earlier visit may have moved it up its lane.
+  for (std::int64_t seq = 0;;) {
+    auto record = onlyRecord(database_.query("SELECT * FROM requests WHERE seq > ? ORDER BY seq LIMIT 1", seq));
+    if (!record) return;
+    seq = record->seq;
+    if (!keys || std::ranges::find(*keys, record->key) != keys->end()) visit(*record);
+  }
+}
+
+std::vector<Group> RequestTable::readyGroups() {
+  std::vector<Group> groups;
+  std::string after;
+  while (const auto origin = database_.first<std::string>(
+             "SELECT origin FROM requests INDEXED BY requests_ready"
+             " WHERE state = 0 AND next_attempt_at IS NULL AND behind = 0 AND origin > ? ORDER BY origin LIMIT 1",
+             after)) {
+    for (const WifiRule wifi : {WifiRule::QueueSetting, WifiRule::WifiOnly, WifiRule::AnyNetwork}) {
+      for (const Rank rank : {Rank::Normal, Rank::HighAndLarge, Rank::High}) {
+        if (Group group{*origin, wifi, rank}; oldestReady(group)) groups.push_back(std::move(group));
+      }
+    }
+    after = *origin;
+  }
+  return groups;
+}
+
+std::optional<std::int64_t> RequestTable::oldestReady(const Group& group) {
+  return database_.first<std::int64_t>(
+      "SELECT seq FROM requests INDEXED BY requests_ready WHERE state = 0 AND next_attempt_at IS NULL AND behind = 0"
+      " AND origin = ? AND wifi = ? AND rank = ? ORDER BY seq LIMIT 1",
+      group.origin, group.wifi, group.rank);
+}
+
+std::array<std::optional<Time>, 3> RequestTable::nextWaitEnds() {
+  const auto earliest = [&](WifiRule wifi) {
+    return database_.first<Time>(
+        "SELECT next_attempt_at FROM requests INDEXED BY requests_waiting"
+        " WHERE state = 0 AND next_attempt_at IS NOT NULL AND wifi = ? ORDER BY next_attempt_at LIMIT 1",
+        wifi);
+  };
+  return {earliest(WifiRule::QueueSetting), earliest(WifiRule::WifiOnly), earliest(WifiRule::AnyNetwork)};
+}
+
+std::vector<std::int64_t> RequestTable::waitsEndedBy(Time time, int limit) {
+  return database_.column<std::int64_t>(
+      "SELECT seq FROM requests INDEXED BY requests_waiting"
+      " WHERE state = 0 AND next_attempt_at IS NOT NULL AND wifi IN (0, 1, 2) AND next_attempt_at <= ? LIMIT ?",
+      time, limit);
+}
+
+std::optional<Time> RequestTable::nextDeadline() {
+  return database_.first<Time>(
+      "SELECT expires_at FROM requests INDEXED BY requests_expiring WHERE state <= 2 ORDER BY expires_at LIMIT 1");
+}
+
+std::vector<std::int64_t> RequestTable::expiredBy(Time time, int limit) {
+  return database_.column<std::int64_t>(
+      "SELECT seq FROM requests INDEXED BY requests_expiring WHERE state <= 2 AND expires_at <= ? LIMIT ?", time,
+      limit);
+}
+
+bool RequestTable::laneTaken(const std::string& lane) {
+  return database_.first<int>("SELECT 1 FROM requests WHERE held_lane = ? AND behind = 0", lane).has_value();
+}
+
+std::optional<std::int64_t> RequestTable::nextInLane(const std::string& lane) {
+  return database_.first<std::int64_t>(
+      "SELECT seq FROM requests WHERE held_lane = ? AND behind = 1 ORDER BY seq LIMIT 1", lane);
+}
+
+bool RequestTable::ownsFolder(const std::string& folder) {
+  return database_.first<int>("SELECT 1 FROM requests WHERE folder = ?", folder).has_value();
+}
+
+}  // namespace outbox

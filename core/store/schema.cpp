@@ -1,0 +1,159 @@
+#include "store/schema.h"
+
+#include <array>
+
+namespace outbox {
+namespace {
+
+constexpr std::int64_t kApplicationId = 0x4F425831;  // "OBX1"
+
+// Times are epoch milliseconds. `state` is outbox::State: 0 queued, 1 running, 2 awaiting-auth, 3 paused,
+// 4 completed, 5 error, 6 cancelled. rules/record.h explains the columns of `requests` and `contents`.
+constexpr const char* kVersion1 = R"sql(
+CREATE TABLE requests (
+  seq INTEGER PRIMARY KEY,
+  id TEXT NOT NULL UNIQUE,
+  key TEXT NOT NULL,
+  origin TEXT NOT NULL,
+  wifi INTEGER NOT NULL,
+  rank INTEGER NOT NULL,
+  lane TEXT,
+  continue_on_error INTEGER NOT NULL,
+  shared_headers INTEGER NOT NULL,
+  no_notification INTEGER NOT NULL,
+  folder TEXT,
+  generation INTEGER NOT NULL,
+  idempotency_key TEXT NOT NULL,
+  state INTEGER NOT NULL,
+  parked INTEGER NOT NULL,
+  behind INTEGER NOT NULL,
+  next_attempt_at INTEGER,
+  expires_at INTEGER NOT NULL,
+  updated_at INTEGER NOT NULL,
+  attempts INTEGER NOT NULL,
+  streak INTEGER NOT NULL,
+  credentials INTEGER NOT NULL,
+  request_id TEXT,
+  accepted_bytes INTEGER NOT NULL,
+  total_bytes INTEGER NOT NULL,
+  upload_state TEXT NOT NULL,
+  transient_retries TEXT,
+  error_kind INTEGER,
+  error_message TEXT,
+  error_status INTEGER,
+  held_lane TEXT
+);
+CREATE INDEX requests_ready ON requests (origin, wifi, rank)
+  WHERE state = 0 AND next_attempt_at IS NULL AND behind = 0;
+CREATE INDEX requests_waiting ON requests (wifi, next_attempt_at) WHERE state = 0 AND next_attempt_at IS NOT NULL;
+CREATE INDEX requests_expiring ON requests (expires_at) WHERE state <= 2;
+CREATE INDEX requests_lanes ON requests (held_lane, behind) WHERE held_lane IS NOT NULL;
+CREATE INDEX requests_folders ON requests (folder) WHERE folder IS NOT NULL;
+
+CREATE TABLE contents (
+  seq INTEGER PRIMARY KEY,
+  request TEXT NOT NULL,
+  files TEXT,
+  owns_files INTEGER NOT NULL,
+  data_bytes INTEGER,
+  part_count INTEGER NOT NULL,
+  data TEXT,
+  vars TEXT NOT NULL
+);
+
+CREATE TABLE parts (
+  seq INTEGER NOT NULL,
+  number INTEGER NOT NULL,
+  range_start INTEGER NOT NULL,
+  range_end INTEGER NOT NULL,
+  status INTEGER,
+  etag TEXT,
+  url TEXT NOT NULL,
+  headers TEXT NOT NULL,
+  UNIQUE (seq, number)
+);
+CREATE INDEX parts_pending ON parts (seq, number) WHERE status IS NULL;
+
+CREATE TABLE tasks (
+  key TEXT PRIMARY KEY,
+  attempt INTEGER NOT NULL,
+  credentials INTEGER NOT NULL,
+  body_bytes INTEGER NOT NULL,
+  start_at INTEGER,
+  made_in_background INTEGER NOT NULL,
+  missed INTEGER NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE results (
+  position INTEGER PRIMARY KEY,
+  event_id TEXT NOT NULL UNIQUE,
+  id TEXT NOT NULL,
+  key TEXT NOT NULL,
+  generation INTEGER NOT NULL,
+  deliveries INTEGER NOT NULL,
+  kind INTEGER NOT NULL,
+  at INTEGER NOT NULL,
+  attempts INTEGER NOT NULL,
+  request_id TEXT,
+  error_kind INTEGER,
+  error_message TEXT,
+  error_part INTEGER,
+  status INTEGER,
+  truncated INTEGER,
+  headers BLOB,
+  body BLOB,
+  parts TEXT,
+  vars TEXT NOT NULL
+);
+CREATE INDEX results_ids ON results (id);
+
+CREATE TABLE settings (
+  all_paused INTEGER NOT NULL,
+  wifi_only INTEGER NOT NULL,
+  flushes INTEGER NOT NULL
+);
+INSERT INTO settings VALUES (0, 0, 0);
+CREATE TABLE paused_keys (key TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE origins (
+  origin TEXT PRIMARY KEY,
+  not_before INTEGER NOT NULL,
+  failures INTEGER NOT NULL,
+  probe_at INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE diagnostics (number INTEGER PRIMARY KEY, at INTEGER NOT NULL, level TEXT NOT NULL, message TEXT NOT NULL);
+)sql";
+
+constexpr std::array kSteps = {kVersion1};
+
+}  // namespace
+
+std::span<const char* const> schemaSteps() { return kSteps; }
+
+int formatVersion(Database& database, std::span<const char* const> steps) {
+  const int version = database.first<int>("PRAGMA user_version").value_or(0);
+  const bool empty = version == 0 && !database.first<int>("SELECT 1 FROM sqlite_master");
+  if (version > std::ssize(steps)) {
+    throw StoreError("the queue was written by a newer release of Outbox (format " + std::to_string(version) +
+                     "; this release reads up to " + std::to_string(steps.size()) + "), and was left untouched");
+  }
+  if (!empty && (version < 1 || database.first<std::int64_t>("PRAGMA application_id") != kApplicationId)) {
+    throw StoreError("the database is not an Outbox queue, and was left untouched");
+  }
+  return version;
+}
+
+void migrate(Database& database, std::span<const char* const> steps) {
+  const auto missing = steps.subspan(static_cast<std::size_t>(formatVersion(database, steps)));
+  if (missing.empty()) return;
+  try {
+    database.execute("BEGIN IMMEDIATE");
+    for (const char* step : missing) database.execute(step);
+    database.execute("PRAGMA application_id = " + std::to_string(kApplicationId) +
+                     "; PRAGMA user_version = " + std::to_string(steps.size()) + "; COMMIT");
+  } catch (const StoreError&) {
+    database.rollBack();
+    throw;
+  }
+}
+
+}  // namespace outbox

@@ -1,0 +1,50 @@
+#include "store/settings_table.h"
+
+namespace outbox {
+
+Conditions SettingsTable::load() {
+  Conditions conditions;
+  if (Query row = database_.query("SELECT all_paused, wifi_only FROM settings"); row.next()) {
+    row.read(conditions.allPaused, conditions.wifiOnly);
+  }
+  for (std::string& key : database_.column<std::string>("SELECT key FROM paused_keys")) {
+    conditions.pausedKeys.insert(std::move(key));
+  }
+  for (Query rows = database_.query("SELECT origin, not_before, failures, probe_at FROM origins"); rows.next();) {
+    OriginTrouble& trouble = conditions.origins[rows.get<std::string>()];
+    rows.read(trouble.notBefore, trouble.failures, trouble.probeAt);
+  }
+  return conditions;
+}
+
+void SettingsTable::writeSwitches(const Conditions& conditions) {
+  database_.run("UPDATE settings SET all_paused = ?, wifi_only = ?", conditions.allPaused, conditions.wifiOnly);
+  database_.run("DELETE FROM paused_keys");
+  for (const std::string& key : conditions.pausedKeys) database_.run("INSERT INTO paused_keys VALUES (?)", key);
+}
+
+void SettingsTable::writeOrigin(const std::string& origin, const OriginTrouble& trouble) {
+  database_.run("INSERT OR REPLACE INTO origins VALUES (?, ?, ?, ?)", origin, trouble.notBefore, trouble.failures,
+                trouble.probeAt);
+}
+
+void SettingsTable::eraseOrigin(const std::string& origin) {
+  database_.run("DELETE FROM origins WHERE origin = ?", origin);
+}
+
+void SettingsTable::addDiagnostic(const Diagnostic& diagnostic) {
+  database_.run("INSERT INTO diagnostics VALUES (NULL, ?, ?, ?)", diagnostic.at, diagnostic.level, diagnostic.message);
+  database_.run("DELETE FROM diagnostics WHERE number <= ? - 50", database_.lastRowId());
+}
+
+std::vector<Diagnostic> SettingsTable::takeDiagnostics() {
+  std::vector<Diagnostic> diagnostics;
+  for (Query rows = database_.query("SELECT at, level, message FROM diagnostics ORDER BY number"); rows.next();) {
+    Diagnostic& diagnostic = diagnostics.emplace_back();
+    rows.read(diagnostic.at, diagnostic.level, diagnostic.message);
+  }
+  if (!diagnostics.empty()) database_.run("DELETE FROM diagnostics");
+  return diagnostics;
+}
+
+}  // namespace outbox

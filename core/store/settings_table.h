@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "rules/conditions.h"
+#include "store/sqlite.h"
+
+namespace outbox {
+
+/// What is stored about the queue as a whole: its conditions, but for the network, and its warnings.
+class SettingsTable {
+ public:
+  explicit SettingsTable(Database& database) : database_(database) {}
+
+  Conditions load();
+  void writeSwitches(const Conditions& conditions);
+  void writeOrigin(const std::string& origin, const OriginTrouble& trouble);
+  void eraseOrigin(const std::string& origin);
+
+  /// Keeps the newest 50.
+  void addDiagnostic(const Diagnostic& diagnostic);
+  std::vector<Diagnostic> takeDiagnostics();
+
+ private:
+  Database& database_;
+};
+
+}  // namespace outbox

@@ -1,0 +1,110 @@
+#include "store/sqlite.h"
+
+#include <sqlite3.h>
+
+#include <system_error>
+
+namespace outbox {
+namespace {
+
+StoreError failure(sqlite3* handle) {
+  const int code = sqlite3_errcode(handle);
+  std::string cause = sqlite3_errmsg(handle);
+  const int number = sqlite3_system_errno(handle);
+  if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && number != 0) {
+    cause += " (" + std::generic_category().message(number) + ')';
+  }
+  const bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+  return StoreError((damaged ? "the queue's database is damaged: " : "the queue's database failed: ") + cause);
+}
+
+void check(int code, sqlite3_stmt* statement) {
+  if (code != SQLITE_OK) throw failure(sqlite3_db_handle(statement));
+}
+
+// SQLite takes a null pointer for NULL, not for an empty value.
+const char* start(std::string_view bytes) { return bytes.empty() ? "" : &bytes.front(); }
+
+}  // namespace
+
+Query::~Query() { sqlite3_reset(statement_); }
+
+bool Query::next() {
+  column_ = 0;
+  const int code = sqlite3_step(statement_);
+  if (code != SQLITE_ROW && code != SQLITE_DONE) check(code, statement_);
+  return code == SQLITE_ROW;
+}
+
+void Query::bind(int index, std::int64_t number) { check(sqlite3_bind_int64(statement_, index, number), statement_); }
+
+void Query::bind(int index, std::string_view text) {
+  const auto lifetime = copyArguments_ ? SQLITE_TRANSIENT : SQLITE_STATIC;
+  check(sqlite3_bind_text64(statement_, index, start(text), text.size(), lifetime, SQLITE_UTF8), statement_);
+}
+
+void Query::bind(int index, Blob blob) {
+  const auto lifetime = copyArguments_ ? SQLITE_TRANSIENT : SQLITE_STATIC;
+  check(sqlite3_bind_blob64(statement_, index, start(blob.bytes), blob.bytes.size(), lifetime), statement_);
+}
+
+void Query::bind(int index, std::nullopt_t /*null*/) { check(sqlite3_bind_null(statement_, index), statement_); }
+
+std::int64_t Query::takeNumber() { return sqlite3_column_int64(statement_, column_++); }
+
+bool Query::takeNull() {
+  const bool isNull = sqlite3_column_type(statement_, column_) == SQLITE_NULL;
+  if (isNull) ++column_;
+  return isNull;
+}
+
+void Query::take(std::string& text) {
+  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column_));
+  const auto size = static_cast<std::size_t>(sqlite3_column_bytes(statement_, column_++));
+  text.assign(bytes == nullptr ? std::string_view() : std::string_view(bytes, size));
+}
+
+Database::Database(const std::string& path, const char* vfs) {
+  if (sqlite3_open_v2(path.c_str(), &handle_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, vfs) != SQLITE_OK) {
+    const std::string message = failure(handle_).what();
+    sqlite3_close(handle_);
+    throw StoreError(message);
+  }
+  // The other connection is this process's own, and holds a lock for one page of rows at most.
+  sqlite3_busy_timeout(handle_, 5000);
+}
+
+Database::~Database() {
+  for (const auto& [sql, statement] : statements_) sqlite3_finalize(statement);
+  sqlite3_close(handle_);
+}
+
+void Database::execute(const std::string& sql) {
+  if (sqlite3_exec(handle_, sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) throw failure(handle_);
+}
+
+sqlite3_stmt* Database::prepared(const char* sql) {
+  sqlite3_stmt*& statement = statements_[sql];
+  if (statement == nullptr &&
+      sqlite3_prepare_v3(handle_, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, nullptr) != SQLITE_OK) {
+    throw failure(handle_);
+  }
+  return statement;
+}
+
+std::int64_t Database::lastChanges() const { return sqlite3_changes(handle_); }
+
+std::int64_t Database::lastRowId() const { return sqlite3_last_insert_rowid(handle_); }
+
+bool Database::writing() const { return sqlite3_txn_state(handle_, nullptr) == SQLITE_TXN_WRITE; }
+
+void Database::rollBack() noexcept {
+  // SQLite has often rolled back by itself.
+  if (sqlite3_get_autocommit(handle_) == 0) sqlite3_exec(handle_, "ROLLBACK", nullptr, nullptr, nullptr);
+}
+
+void Database::checkpointOnClose(bool enabled) {
+  sqlite3_db_config(handle_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, enabled ? 0 : 1, nullptr);
+}
+
+}  // namespace outbox

@@ -1,0 +1,153 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <unordered_map>
+#include <vector>
+
+#include "outbox/error.h"
+#include "outbox/types.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace outbox {
+
+/// SQLite failed, so the open transaction is lost. Its code is Storage.
+class StoreError : public Error {
+ public:
+  explicit StoreError(const std::string& message) : Error(ErrorCode::Storage, message) {}
+};
+
+/// Bytes to store as they are, not as text.
+struct Blob {
+  std::string_view bytes;
+};
+
+/// A running statement. Columns are read left to right.
+class Query {
+ public:
+  Query(sqlite3_stmt* statement, bool copyArguments) : statement_(statement), copyArguments_(copyArguments) {}
+  Query(Query&& other) noexcept
+      : statement_(std::exchange(other.statement_, nullptr)), copyArguments_(other.copyArguments_) {}
+  Query& operator=(Query&&) = delete;
+  ~Query();
+
+  template <class... Arguments>
+  void bindAll(const Arguments&... arguments) {
+    [[maybe_unused]] int index = 0;
+    (bind(++index, arguments), ...);
+  }
+
+  /// Moves to the next row. False at the end.
+  bool next();
+
+  template <class... Targets>
+  void read(Targets&... targets) {
+    (take(targets), ...);
+  }
+  template <class T>
+  T get() {
+    T value{};
+    take(value);
+    return value;
+  }
+
+ private:
+  void bind(int index, std::int64_t number);
+  void bind(int index, std::string_view text);
+  void bind(int index, Blob blob);
+  void bind(int index, std::nullopt_t /*null*/);
+  void bind(int index, Time time) { bind(index, static_cast<std::int64_t>(time.time_since_epoch().count())); }
+  template <class T>
+    requires std::is_enum_v<T>
+  void bind(int index, T value) {
+    bind(index, static_cast<std::int64_t>(value));
+  }
+  template <class T>
+  void bind(int index, const std::optional<T>& value) {
+    value ? bind(index, *value) : bind(index, std::nullopt);
+  }
+
+  std::int64_t takeNumber();
+  bool takeNull();
+  void take(std::string& text);
+  void take(Time& time) { time = Time(Duration(takeNumber())); }
+  template <class T>
+    requires std::is_enum_v<T> || std::integral<T>
+  void take(T& value) {
+    value = static_cast<T>(takeNumber());
+  }
+  template <class T>
+  void take(std::optional<T>& value) {
+    takeNull() ? value.reset() : take(value.emplace());
+  }
+
+  sqlite3_stmt* statement_;
+  bool copyArguments_;
+  int column_ = 0;
+};
+
+/// One connection, for one thread at a time. Failures throw StoreError. A statement is prepared once and
+/// found again by the address of its text, so `sql` must be a literal or another constant.
+class Database {
+ public:
+  Database(const std::string& path, const char* vfs);
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  ~Database();
+
+  /// Any text, of any number of statements, prepared anew.
+  void execute(const std::string& sql);
+
+  /// Gives the number of rows changed.
+  template <class... Arguments>
+  std::int64_t run(const char* sql, const Arguments&... arguments) {
+    Query statement(prepared(sql), false);
+    statement.bindAll(arguments...);
+    statement.next();
+    return lastChanges();
+  }
+
+  template <class... Arguments>
+  Query query(const char* sql, const Arguments&... arguments) {
+    Query statement(prepared(sql), true);
+    statement.bindAll(arguments...);
+    return statement;
+  }
+
+  /// The first column of the first row. Unset if there is no row, or it is NULL.
+  template <class T, class... Arguments>
+  std::optional<T> first(const char* sql, const Arguments&... arguments) {
+    Query rows = query(sql, arguments...);
+    return rows.next() ? rows.get<std::optional<T>>() : std::nullopt;
+  }
+
+  /// The first column of every row.
+  template <class T, class... Arguments>
+  std::vector<T> column(const char* sql, const Arguments&... arguments) {
+    std::vector<T> values;
+    for (Query rows = query(sql, arguments...); rows.next();) values.push_back(rows.get<T>());
+    return values;
+  }
+
+  [[nodiscard]] std::int64_t lastRowId() const;
+  /// Whether the open transaction has written anything.
+  [[nodiscard]] bool writing() const;
+  void rollBack() noexcept;
+  /// Whether closing moves the WAL into the database file.
+  void checkpointOnClose(bool enabled);
+
+ private:
+  sqlite3_stmt* prepared(const char* sql);
+  [[nodiscard]] std::int64_t lastChanges() const;
+
+  sqlite3* handle_ = nullptr;
+  std::unordered_map<const char*, sqlite3_stmt*> statements_;
+};
+
+}  // namespace outbox

@@ -1,0 +1,94 @@
+#include "store/store.h"
+
+#include "store/schema.h"
+#include "text/text.h"
+
+namespace outbox {
+namespace {
+
+constexpr std::int64_t kReserveBytes = 2 << 20;
+
+std::int64_t sizeOf(Disk& disk, const std::string& path) { return disk.info(path).value_or(FileInfo()).size; }
+
+/// Without their database, kept files would all look like orphans and be swept. They may be only copies.
+void rescueUnclaimedBodies(const Folder& folder, Time now) {
+  Disk& disk = folder.disk();
+  if (!disk.info(folder.bodies()) || disk.list(folder.bodies()).empty()) return;
+  disk.rename(folder.bodies(), folder.bodies() + "-unclaimed-" + std::to_string(now.time_since_epoch().count()));
+  disk.open(folder.root())->sync();
+}
+
+std::unique_ptr<Database> openDatabase(const Folder& folder, Time now) {
+  Disk& disk = folder.disk();
+  // SQLite would make it readable to all. Its WAL takes the permissions of this file.
+  if (!disk.info(folder.database())) disk.create(folder.database());
+  try {
+    auto database = std::make_unique<Database>(folder.database(), disk.sqliteVfs());
+    database->checkpointOnClose(sizeOf(disk, folder.database() + "-wal") == 0);
+    const bool isNew = formatVersion(*database) == 0;
+    database->checkpointOnClose(true);
+    if (isNew) rescueUnclaimedBodies(folder, now);
+    database->execute(
+        "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON;"
+        "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608");
+    migrate(*database);
+    if (disk.makeFolder(folder.bodies()) || isNew) disk.open(folder.root())->sync();
+    return database;
+  } catch (const StoreError& error) {
+    throw StoreError(inQuotes(folder.database()) + ": " + error.what());
+  }
+}
+
+}  // namespace
+
+Store::Store(const Folder& folder, Time now)
+    : folder_(folder),
+      unflushed_(sizeOf(folder.disk(), folder.database() + "-wal") > 0),
+      database_(openDatabase(folder, now)) {}
+
+void Store::begin(bool durable) {
+  if (durable != durable_) database_->execute(durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
+  durable_ = durable;
+  database_->run("BEGIN");
+}
+
+void Store::commit() {
+  // SQLite flushes only a commit that changes a page.
+  if (durable_ && unflushed_) database_->run("UPDATE settings SET flushes = flushes + 1");
+  const bool wrote = database_->writing();
+  database_->run("COMMIT");
+  unflushed_ = !durable_ && (unflushed_ || wrote);
+}
+
+void Store::rollBack() noexcept {
+  database_->rollBack();
+  try {
+    hasReserve_ = false;
+    folder_.disk().remove(folder_.reserve());
+    // After a checkpoint the WAL is written from its start, and needs no new space.
+    database_->execute("PRAGMA wal_checkpoint(RESTART)");
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next transaction reports the trouble.
+  }
+}
+
+void Store::requireReserve() {
+  Disk& disk = folder_.disk();
+  if (hasReserve_) return;
+  try {
+    if (sizeOf(disk, folder_.reserve()) < kReserveBytes) disk.create(folder_.reserve())->allocate(kReserveBytes);
+  } catch (const DiskError&) {
+    disk.remove(folder_.reserve());
+    throw;
+  }
+  hasReserve_ = true;
+}
+
+void Store::scrub() {
+  const bool empty = !database_->first<int>("SELECT 1 FROM requests UNION ALL SELECT 1 FROM results LIMIT 1");
+  // The file of an empty queue shrinks back, at the cost of a few pages.
+  if (empty) database_->execute("VACUUM");
+  if (database_->first<int>("PRAGMA wal_checkpoint(TRUNCATE)") != 0) throw StoreError("the queue's WAL is in use");
+  needsScrub_ = false;
+}
+
+}  // namespace outbox

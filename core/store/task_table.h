@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "rules/task_key.h"
+#include "store/sqlite.h"
+
+namespace outbox {
+
+/// What a later process must know of a task that was handed to the transport.
+struct StoredTask {
+  TaskKey key;
+  int attempt = 0;
+  int credentials = 0;          ///< The record's, when the task was made.
+  std::int64_t bodyBytes = 0;   ///< How many of the request's bytes it carries.
+  std::optional<Time> startAt;  ///< Set for a task that was made ahead of its time.
+  bool madeInBackground = false;
+  bool missed = false;  ///< A launch did not find it among the system's tasks.
+};
+
+class TaskTable {
+ public:
+  explicit TaskTable(Database& database) : database_(database) {}
+
+  std::vector<StoredTask> load();
+  void write(const StoredTask& task);
+  void erase(const TaskKey& key);
+
+ private:
+  Database& database_;
+};
+
+}  // namespace outbox

@@ -1,0 +1,39 @@
+#include "outbox/transport.h"
+#include "text/text.h"
+
+namespace outbox {
+
+// Interim responses count too, so that a server cannot send them for ever.
+bool ResponseBuilder::countHeader(std::size_t bytes) {
+  constexpr std::size_t kMaxHeaderBytes = 256 << 10;
+  headerBytes_ += bytes;
+  return headerBytes_ <= kMaxHeaderBytes;
+}
+
+bool ResponseBuilder::begin(int status) {
+  response_ = {};
+  response_.status = status;
+  return countHeader(std::string_view("HTTP/1.1 100\r\n").size());
+}
+
+bool ResponseBuilder::addHeader(std::string_view name, std::string_view value) {
+  if (!countHeader(name.size() + value.size() + 4)) return false;
+  const auto [header, isNew] = response_.headers.try_emplace(lowerCase(trim(name)), trim(value));
+  if (!isNew) header->second.append(", ").append(trim(value));
+  return true;
+}
+
+bool ResponseBuilder::append(std::string_view bytes) {
+  const std::size_t room = kMaxBodyBytes - response_.body.size();
+  response_.body += bytes.substr(0, room);
+  if (bytes.size() > room) markTruncated();
+  return !truncated();
+}
+
+Response ResponseBuilder::finish() {
+  const std::string_view whole = withoutCutCharacter(response_.body);
+  if (truncated() && isUtf8(whole)) response_.body.resize(whole.size());
+  return std::move(response_);
+}
+
+}  // namespace outbox

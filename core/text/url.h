@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace outbox {
+
+/// An http or https URL, ready for the wire.
+struct Url {
+  /// Path and query stay as given, but for a raw space or non-ASCII character, which is encoded. The
+  /// fragment is dropped. Throws Error (Invalid) naming `field`; the message never holds the query.
+  static Url parse(std::string_view text, std::string_view field = "url");
+
+  /// Where a Location header points. Throws as parse() does.
+  [[nodiscard]] Url resolve(std::string_view location) const;
+
+  [[nodiscard]] std::string str() const { return origin + target; }
+  [[nodiscard]] bool secure() const { return origin.starts_with("https:"); }
+
+  std::string origin;  ///< Scheme and host in lower case, and the port unless it is the default.
+  std::string target;  ///< Path and query.
+};
+
+std::string_view withoutQuery(std::string_view url);
+/// Removes the query of each URL in a message that came from elsewhere.
+std::string withoutQueries(std::string_view message);
+
+/// False for an absolute path, a URI and empty text.
+bool isRelativePath(std::string_view pathOrUri);
+/// The absolute path that a path or file:// URI names. A URI is decoded once, a path never.
+std::string toPath(std::string_view pathOrUri, std::string_view field);
+/// A form of `path` that JSON can carry, and that toPath() turns back.
+std::string toPortablePath(const std::string& path);
+
+}  // namespace outbox

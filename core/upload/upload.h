@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rules/record.h"
+#include "rules/retry_table.h"
+#include "store/body_files.h"
+#include "store/content_table.h"
+
+namespace outbox {
+
+/// One exchange of an upload.
+struct Step {
+  std::string method;
+  std::string url;
+  Headers callerHeaders;  ///< Not for another origin.
+  Headers ownHeaders;     ///< The protocol's. They go wherever the step goes.
+  std::vector<Segment> body;
+  bool carriesPayload = true;  ///< Its body counts as progress.
+  std::string keySuffix;       ///< Makes the request's Idempotency-Key this step's own.
+};
+
+/// How much of one request may be with the transport at a time. One step always may.
+struct Window {
+  int steps = 1;
+  std::int64_t bytes = INT64_MAX;
+};
+
+/// How a request becomes exchanges. An Upload is made for one decision and keeps nothing itself: what it
+/// learns goes into the record, which the caller saves, and into the request's parts. Steps have numbers
+/// from 0, which tasks carry across releases. Any call may throw DamagedRow.
+class Upload {
+ public:
+  struct Subject {
+    Record& record;
+    const Content& content;
+    ContentTable& table;
+    const BodyFiles& files;
+    Window window;
+  };
+
+  virtual ~Upload() = default;
+
+  /// The steps to start now, beside those under way.
+  virtual std::vector<int> due(const std::vector<int>& busy) = 0;
+  /// The step, as it is about to be sent.
+  virtual Step begin(int step) = 0;
+  /// Where the step goes.
+  virtual Exchange exchange(int step) = 0;
+  virtual std::optional<int> partIndex(int /*step*/) { return std::nullopt; }
+
+  /// Takes in the response from `url`. It may overrule the retry table's verdict.
+  virtual Verdict answered(int step, const std::string& url, const Response& response, Verdict verdict) = 0;
+  /// Whether the success of a task that was given up still says something.
+  virtual bool heedsLate(int /*step*/, const Response& /*response*/) { return true; }
+  virtual bool finished() = 0;
+};
+
+std::unique_ptr<Upload> makeUpload(const Upload::Subject& subject);
+
+/// What Row::totalBytes shows.
+std::int64_t payloadBytes(const Record& record, const Content& content, const BodyFiles& files);
+
+}  // namespace outbox
