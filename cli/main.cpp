@@ -1,0 +1,252 @@
+#include <CLI/CLI.hpp>
+#include <clocale>
+#include <csignal>
+#include <cstdlib>
+
+#include "invocation.h"
+#include "terminal.h"
+#include "text/url.h"
+
+namespace outbox::cli {
+namespace {
+
+using Handler = int (*)(const Invocation&);
+
+/// The flags and help of every command.
+class Grammar {
+ public:
+  Grammar() {
+    app_.set_version_flag("--version", "outbox " OUTBOX_VERSION);
+    app_.add_option("--dir", call_.directory, "The queue's folder (default: $OUTBOX_DIR, then $XDG_STATE_HOME/outbox)")
+        ->type_name("DIR");
+    app_.add_option("--cacert", call_.caFile,
+                    "Trust these certificate authorities when this call sends or starts a worker (default: "
+                    "$OUTBOX_CA_FILE, then the system's)")
+        ->type_name("FILE");
+    app_.add_flag("--json", call_.json, "Print JSON Lines");
+    app_.require_subcommand(0, 1);
+    app_.footer(
+        "Exit codes: 0 success, 1 a refusal or failure, 2 a wrong call.\n`outbox COMMAND --help` shows a command's "
+        "options and examples.");
+    describeSend();
+    describeStoringAndSending();
+    describeViews();
+    describeControls();
+    describeCredentials();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      throw UsageError(error.what());
+    }
+    if (handler_ == nullptr) {
+      std::cerr << app_.help();
+      return kWrongCall;
+    }
+    locate();
+    return handler_(call_);
+  }
+
+ private:
+  static std::string fromEnvironment(const char* name) {
+    const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet.
+    return value != nullptr ? value : "";
+  }
+
+  void locate() {
+    std::string& directory = call_.directory;
+    // An unset variable in a script must not turn `--dir "$X" clear` on the default queue.
+    if (app_.count("--dir") > 0 && directory.empty()) throw UsageError("--dir is empty");
+    if (directory.empty()) directory = fromEnvironment("OUTBOX_DIR");
+    if (directory.empty()) {
+      const std::string state = fromEnvironment("XDG_STATE_HOME");
+      const std::string home = fromEnvironment("HOME");
+      if (!state.starts_with('/') && home.empty())
+        throw UsageError("HOME is not set; name the queue's folder with --dir");
+      directory = (state.starts_with('/') ? state : home + "/.local/state") + "/outbox";
+    }
+    directory = toPath(directory, "--dir");
+    if (call_.caFile.empty()) call_.caFile = fromEnvironment("OUTBOX_CA_FILE");
+    if (!call_.caFile.empty()) call_.caFile = toPath(call_.caFile, "--cacert");
+  }
+
+  CLI::App& command(const char* name, Handler handler, const char* summary, const std::string& examples) {
+    CLI::App& sub = *app_.add_subcommand(name, summary);
+    sub.fallthrough()->group("Commands")->footer("Examples:\n" + examples)->callback([this, handler] {
+      handler_ = handler;
+    });
+    return sub;
+  }
+
+  /// One value each time that it is given.
+  static CLI::Option* repeatable(CLI::App& sub, const char* flag, std::vector<std::string>& values, const char* type,
+                                 const char* help) {
+    return sub
+        .add_option_function<std::string>(
+            flag, [&values](const std::string& value) { values.push_back(value); }, help)
+        ->trigger_on_parse()
+        ->type_name(type);
+  }
+
+  static CLI::Option* text(CLI::App& sub, const char* flag, std::optional<std::string>& value, const char* type,
+                           const char* help) {
+    return sub.add_option_function<std::string>(
+                  flag, [&value](const std::string& given) { value = given; }, help)
+        ->type_name(type);
+  }
+
+  CLI::Option* keyFlag(CLI::App& sub) {
+    return repeatable(sub, "--key", call_.keys, "KEY", "Only requests of this key; may be repeated");
+  }
+
+  CLI::Option* headerFlag(CLI::App& sub) {
+    return repeatable(sub, "-H,--header", call_.headers, "HEADER",
+                      "'Name: value', or @FILE with one header a line, which keeps a token out of ps");
+  }
+
+  /// The parser would split a value such as [a,b] into two, so ids are taken as they stand.
+  void idArguments(CLI::App& sub, const char* name, const char* help) {
+    sub.add_option(name, call_.ids, help)
+        ->expected(0, 1 << 20)
+        ->allow_extra_args(false)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->type_name("");
+  }
+
+  void describeSend() {
+    Invocation::Send& to = call_.send;
+    CLI::App& sub = command("send", send, "Store one request, print its id, and start a worker if none runs",
+                            "  outbox send https://example.com/videos/1 -T video.mp4\n"
+                            "  outbox send https://example.com/notes --json '{\"text\":\"hi\"}' -H @token.txt --wait\n"
+                            "  outbox send https://example.com/photos -F 'photo=@a.jpg;type=image/jpeg' -F tag=trip\n"
+                            "  outbox --json send https://example.com/files/ -T big.iso --tus");
+    sub.add_option("URL", to.url, "http or https")->required()->type_name("");
+    text(sub, "-X,--request", to.method, "METHOD",
+         "POST (the default), PUT (the default with -T), PATCH, DELETE or GET");
+    headerFlag(sub);
+    auto* json = text(sub, "--json", to.json, "JSON", "The body: JSON text, @FILE, or @- for standard input");
+    const auto formFlag = [&](const char* flag, bool literal, const char* help) {
+      const auto take = [&to, literal](const std::string& value) { to.form.push_back({value, literal}); };
+      return sub.add_option_function<std::string>(flag, take, help)
+          ->trigger_on_parse()
+          ->type_name("FIELD")
+          ->excludes(json);
+    };
+    auto* form = formFlag("-F,--form", false, "name=text, name=@FILE or name=<FILE, then ;type=... or ;filename=...");
+    auto* literal = formFlag("--form-string", true, "name=text, taken as it stands");
+    auto* file = text(sub, "-T,--upload-file", to.file, "FILE", "The body: this file")->excludes(json, form, literal);
+    text(sub, "--file-mode", to.fileMode, "MODE", "copy (the default), move or reference");
+    sub.add_flag("--tus", to.tus, "Upload the file with tus, which resumes from the server's offset")->needs(file);
+    text(sub, "--id", call_.id, "ID", "The request's id (default: a UUID)");
+    text(sub, "--key", call_.key, "KEY", "The kind of request");
+    text(sub, "--vars", to.vars, "JSON", "Your own JSON, returned with the row and the result");
+    text(sub, "--lane", to.lane, "LANE", "Requests of one lane go one at a time, in order");
+    text(sub, "--priority", to.priority, "LEVEL", "normal or high");
+    text(sub, "--expires", to.expires, "WHEN",
+         "Give up after 90s, 10m, 2h or 3d, or at 2030-01-31T12:00:00Z (default: 14d)");
+    sub.add_flag("--wait", to.wait, "Show progress, print the response and acknowledge it");
+  }
+
+  void describeStoringAndSending() {
+    command("add", add, "Store requests from JSON Lines, and print each id once it is safe",
+            "  outbox add requests.jsonl\n  echo '{\"url\":\"https://example.com/notes\",\"data\":{\"text\":\"hi\"}}' "
+            "| outbox add")
+        .add_option("FILE", call_.input, "One request a line (default: standard input)")
+        ->type_name("");
+    CLI::App& sub = command("run", cli::run, "Send the queue's requests, in the foreground",
+                            "  outbox run\n  outbox run --until-idle --concurrency 8\n  outbox run --for 10m");
+    sub.add_flag("--until-idle", call_.run.untilIdle,
+                 "Exit when nothing can move without you; retry waits are sat out");
+    text(sub, "--for", call_.run.budget, "TIME", "Stop cleanly after this time, such as 30s or 10m");
+    sub.add_option("--concurrency", call_.run.concurrency, "Requests in flight (default: 4)")
+        ->check(CLI::Range(1, 256).description(""))
+        ->type_name("N");
+    sub.add_flag("--detached", call_.run.detached)->group("");
+  }
+
+  void describeViews() {
+    CLI::App& rows =
+        command("list", list, "Show the stored requests", "  outbox list\n  outbox list --state error --json");
+    rows.add_option("--state", call_.states,
+                    "Only queued, running, awaiting-auth, paused, completed, error or cancelled")
+        ->delimiter(',')
+        ->type_name("STATE")
+        ->check(CLI::IsMember({"queued", "running", "awaiting-auth", "paused", "completed", "error", "cancelled"})
+                    .description(""));
+    text(rows, "--key", call_.key, "KEY", "Only requests of this key");
+    command("watch", watch, "Follow states, attempts and progress as they happen",
+            "  outbox watch\n  outbox watch --json");
+    CLI::App& journal = command("results", results, "Show the results that are not acknowledged, oldest first",
+                                "  outbox results\n  outbox results --json --ack >> done.jsonl");
+    journal.add_flag("--ack", call_.acknowledge, "Acknowledge each result once it is written out");
+    keyFlag(journal);
+    idArguments(command("ack", acknowledge, "Acknowledge results, so that they never come again",
+                        "  outbox ack 0198c2f4-7b1e-7c3a-9d52-6f0e8a41b7c9"),
+                "EVENT_ID", "From `outbox results`");
+    command("diagnostics", diagnostics, "Show and remove the newest 50 warnings", "  outbox diagnostics");
+  }
+
+  void describeControls() {
+    const auto selects = [&](CLI::App& sub) {
+      idArguments(sub, "ID", "These requests");
+      keyFlag(sub);
+      sub.add_flag("--all", call_.all, "Every request");
+    };
+    selects(command("cancel", cancel, "Cancel live requests, and remove settled ones with their files and results",
+                    "  outbox cancel video-1\n  outbox cancel --key photo"));
+    selects(command("retry", retry, "Run failed requests again, and end retry waits",
+                    "  outbox retry video-1\n  outbox retry --all"));
+    keyFlag(command("clear", clear, "Log out: stop and erase every request, result and token",
+                    "  outbox clear\n  outbox clear --key photo"));
+    keyFlag(command("pause", pause, "Hold the queue, or one kind of request",
+                    "  outbox pause\n  outbox pause --key video"));
+    keyFlag(command("resume", resume, "Undo a pause", "  outbox resume\n  outbox resume --key video"));
+  }
+
+  void describeCredentials() {
+    CLI::App& sub = command("headers", headers, "Give stored requests new headers, and let parked ones go on",
+                            "  outbox headers -H @token.txt\n  outbox headers -H 'Authorization: Bearer NEW' --origin "
+                            "https://api.example.com");
+    headerFlag(sub)->required();
+    auto* origin = text(sub, "--origin", call_.origin, "ORIGIN", "Only requests to this origin");
+    sub.add_flag("--all-origins", call_.all, "Requests to every origin")->excludes(origin);
+    keyFlag(sub);
+    CLI::App& fresh = command("urls", urls, "Replace a request's expired signed URLs, keeping accepted parts",
+                              "  outbox urls video-1 fresh-urls.json");
+    text(fresh, "ID", call_.id, "", "The request")->required();
+    fresh.add_option("FILE", call_.input, "JSON with url, parts or complete; - for standard input")
+        ->required()
+        ->type_name("");
+  }
+
+  CLI::App app_{"A durable queue for HTTP requests and uploads.", "outbox"};
+  Invocation call_;
+  Handler handler_ = nullptr;
+};
+
+}  // namespace
+}  // namespace outbox::cli
+
+int main(int argc, char** argv) {
+  using namespace outbox::cli;
+  // A limit on file size then shows as an error, as a full disk does.
+  (void)std::signal(SIGXFSZ, SIG_IGN);
+  (void)std::setlocale(LC_CTYPE, "C.UTF-8");  // NOLINT(concurrency-mt-unsafe): no other thread runs yet.
+  try {
+    const int code = Grammar().run(argc, argv);
+    flushOutput();
+    return code;
+  } catch (const UsageError& error) {
+    note(std::string(error.what()) + " (see --help)");
+    return kWrongCall;
+  } catch (const outbox::Error& error) {
+    note(describe(error));
+  } catch (const std::exception& error) {
+    note(error.what());
+  }
+  return kFailure;
+}

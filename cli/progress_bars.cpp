@@ -1,0 +1,59 @@
+#include "progress_bars.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "terminal.h"
+
+namespace outbox::cli {
+namespace {
+
+std::string barLine(const std::string& id, std::int64_t sent, std::int64_t total, std::size_t columns) {
+  const double share = total > 0 ? static_cast<double>(sent) / static_cast<double>(total) : 1;
+  const std::size_t idWidth = std::min<std::size_t>(36, columns / 4);
+  const std::size_t width = std::clamp<std::size_t>(columns - std::min(columns, idWidth + 34), 5, 40);
+  const auto filled = static_cast<std::size_t>(share * static_cast<double>(width));
+  const std::string line = fmt::format("{} [{}{}] {:3}%  {} / {}", padded(clipped(id, idWidth), idWidth),
+                                       std::string(filled, '#'), std::string(width - filled, '-'),
+                                       static_cast<int>(share * 100), formatBytes(sent), formatBytes(total));
+  return clipped(line, columns - 1);  // A line that wraps could not be drawn over.
+}
+
+}  // namespace
+
+ProgressBars::ProgressBars(std::FILE* stream) : stream_(stream), terminal_(::isatty(::fileno(stream)) == 1) {}
+
+ProgressBars::~ProgressBars() {
+  if (linesDrawn_ > 0) (void)std::fprintf(stream_, "\x1b[%zuA\r\x1b[J", linesDrawn_);
+}
+
+void ProgressBars::update(const std::string& id, std::int64_t sent, std::int64_t total) {
+  if (!terminal_) return;
+  const auto bar = std::ranges::find(bars_, id, &Bar::id);
+  (bar == bars_.end() ? bars_.emplace_back() : *bar) = {id, std::clamp<std::int64_t>(sent, 0, total), total};
+  redraw();
+}
+
+void ProgressBars::remove(const std::string& id) {
+  if (std::erase_if(bars_, [&](const Bar& bar) { return bar.id == id; }) > 0) redraw();
+}
+
+void ProgressBars::printLine(const std::string& text) { redraw(printable(text) + '\n'); }
+
+void ProgressBars::redraw(const std::string& above) {
+  constexpr std::size_t kMostBars = 10;
+  winsize size{};
+  if (terminal_) ::ioctl(::fileno(stream_), TIOCGWINSZ, &size);
+  std::string text = linesDrawn_ > 0 ? fmt::format("\x1b[{}A\r\x1b[J", linesDrawn_) + above : above;
+  linesDrawn_ = std::min(bars_.size(), kMostBars);
+  for (std::size_t i = 0; i < linesDrawn_; ++i) {
+    text += barLine(bars_[i].id, bars_[i].sent, bars_[i].total, size.ws_col >= 20 ? size.ws_col : 80) + '\n';
+  }
+  (void)std::fputs(text.c_str(), stream_);
+  (void)std::fflush(stream_);
+}
+
+}  // namespace outbox::cli

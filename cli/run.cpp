@@ -1,0 +1,148 @@
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <csignal>
+
+#include "curl_syntax.h"
+#include "ipc/server.h"
+#include "link.h"
+#include "outbox/curl_transport.h"
+#include "terminal.h"
+#include "text/text.h"
+#include "worker_claim.h"
+
+namespace outbox::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+/// SIGTERM and SIGINT as a descriptor. Made before any thread, so that all inherit the mask.
+ipc::Descriptor stopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return ipc::Descriptor(::signalfd(-1, &signals, SFD_CLOEXEC));
+}
+
+/// Gets the folder, or stands by while another process sends from it, and then runs the queue.
+class Worker {
+ public:
+  explicit Worker(const Invocation& call) : call_(call) {
+    if (call.run.budget) end_ = Clock::now() + parseDuration(*call.run.budget, "--for");
+    claim_ = claimForWorker(call.directory);
+  }
+
+  void work() {
+    std::unique_ptr<Queue> queue;
+    while (!(queue = tryToOpen())) {
+      if (!standBy()) return;
+    }
+    serve(*queue);
+  }
+
+ private:
+  std::unique_ptr<Queue> tryToOpen() {
+    try {
+      const Options options{.directory = call_.directory, .concurrency = call_.run.concurrency, .start = false};
+      return std::make_unique<Queue>(options, curlTransport({call_.caFile}));
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::Locked) throw;
+      return nullptr;
+    }
+  }
+
+  [[nodiscard]] std::optional<Duration> timeLeft() const {
+    if (!end_) return std::nullopt;
+    return std::max(std::chrono::ceil<Duration>(*end_ - Clock::now()), 0ms);
+  }
+
+  /// Waits for `fd`, at most this long. False if the worker is to stop.
+  bool waitFor(int fd, Duration longest) {
+    std::array<pollfd, 2> waits{{{signals_.get(), POLLIN, 0}, {fd, POLLIN, 0}}};
+    ::poll(waits.data(), waits.size(), static_cast<int>(std::min(longest, timeLeft().value_or(longest)).count()));
+    return waits[0].revents == 0 && timeLeft() != 0ms;
+  }
+
+  /// Asks the owner for the folder, and waits until it is gone. False if this worker is not needed any more.
+  bool standBy() {
+    ipc::Descriptor socket = ipc::connectTo(call_.directory);
+    if (!socket) {
+      retryPause_ = std::min<Duration>(retryPause_ + retryPause_ / 4 + 1ms, 1s);
+      return waitFor(-1, retryPause_);
+    }
+    retryPause_ = 0ms;
+    ipc::Channel channel(std::move(socket));
+    channel.queueLine(ipc::kYield);
+    while (true) {
+      channel.flush();
+      if (!waitFor(channel.fd(), Duration(INT_MAX))) return false;
+      if (!channel.receive()) return true;
+      while (const auto line = channel.nextLine()) {
+        if (!heed(*line, channel)) return false;
+      }
+    }
+  }
+
+  bool heed(std::string_view line, ipc::Channel& channel) {
+    if (line.starts_with(ipc::kLeaving)) {
+      watchers_ = static_cast<int>(parseDigits(line.substr(ipc::kLeaving.size())).value_or(0));
+      return true;
+    }
+    if (line == ipc::kStaying) {
+      note("another process is sending this queue; this worker takes over when it leaves");
+      channel.queueLine(operation("subscribe").field("events", std::vector<std::string>{"outlook"}).close('}').take());
+      return true;
+    }
+    const Json json = Json::parse(line);
+    const Field message(json);
+    const Field outlook = message["value"];
+    const auto says = [&](const char* flag) { return outlook[flag].optional<bool>().value_or(false); };
+    return !(call_.run.detached && says("sending")) && !(call_.run.untilIdle && says("idle"));
+  }
+
+  void serve(Queue& queue) {
+    const Subscription warnings =
+        queue.listen({.onDiagnostic = [](const Diagnostic& warning) { note(warning.message); }});
+    ipc::Server server(queue, call_.directory, {});
+    server.awaitWatchers(watchers_);
+    if (::isatty(STDERR_FILENO) == 1)
+      note("sending the queue in " + call_.directory + "; `outbox watch` shows what happens");
+
+    const auto ended = std::make_shared<ipc::Bell>();
+    queue.run({timeLeft(), call_.run.untilIdle})
+        .then([ended](RunEnd) { ended->ring(); }, [ended](const Error&) { ended->ring(); });
+    // The first signal lets requests that are nearly done finish. A second does not.
+    for (Duration grace = 1s;; grace = 0s) {
+      std::array<pollfd, 2> waits{{{signals_.get(), POLLIN, 0}, {ended->fd(), POLLIN, 0}}};
+      ::poll(waits.data(), waits.size(), -1);
+      if (waits[1].revents != 0) break;
+      signalfd_siginfo signal{};
+      if (waits[0].revents != 0 && ::read(signals_.get(), &signal, sizeof signal) > 0) (void)queue.stop(grace);
+    }
+    if (!queue.rows({.states = {State::AwaitingAuth}, .limit = 1}).empty()) {
+      note("requests are parked until `outbox headers` or `outbox urls` brings new credentials");
+    }
+  }
+
+  const Invocation& call_;
+  ipc::Descriptor signals_ = stopSignals();
+  ipc::Descriptor claim_;
+  std::optional<Clock::time_point> end_;
+  Duration retryPause_{};
+  int watchers_ = 0;
+};
+
+}  // namespace
+
+int run(const Invocation& call) {
+  Worker(call).work();
+  return kSuccess;
+}
+
+}  // namespace outbox::cli

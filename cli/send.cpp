@@ -1,0 +1,143 @@
+#include <unistd.h>
+
+#include "codec/request_json.h"
+#include "curl_syntax.h"
+#include "link.h"
+#include "os/environment.h"
+#include "outbox/curl_transport.h"
+#include "progress_bars.h"
+#include "terminal.h"
+#include "text/headers.h"
+#include "text/names.h"
+#include "text/refusal.h"
+#include "text/text.h"
+#include "text/url.h"
+#include "wording.h"
+#include "worker_claim.h"
+
+namespace outbox::cli {
+namespace {
+
+template <class Enum>
+Enum choice(const std::string& text, const char* flag, std::span<const std::string_view> names) {
+  const Json json{Json::Kind::String, {}, text, {}};
+  try {
+    return Field(json).oneOf<Enum>(names);
+  } catch (const Error& error) {
+    throw UsageError(std::string(flag) + ": " + error.what());
+  }
+}
+
+/// JSON would carry other bytes as U+FFFD, and so change them unseen.
+std::string utf8(const std::string& text, const char* what) {
+  if (!isUtf8(text)) refuse(what, "is not UTF-8");
+  return text;
+}
+
+Request requestOf(const Invocation& call) {
+  const Invocation::Send& flags = call.send;
+  Request request;
+  request.id = call.id ? utf8(*call.id, "--id") : Random().uuid(systemTime());
+  request.url = Url::parse(flags.url).str();
+  request.headers = parseHeaders(call.headers);
+  if (call.key) request.key = utf8(*call.key, "--key");
+  if (flags.lane) request.lane = utf8(*flags.lane, "--lane");
+  if (flags.vars) request.vars = parseJsonArgument(*flags.vars, "--vars");
+  if (flags.json) {
+    request.data = parseJsonArgument(*flags.json, "--json");
+    setHeaderIfAbsent(request.headers, {"Accept", "application/json"});
+  }
+  if (!flags.form.empty()) {
+    auto& form = request.form.emplace();
+    for (const auto& argument : flags.form) {
+      FormField& field = form.emplace_back(parseFormField(argument));
+      if (field.path) field.path = toPath(*field.path, "-F");
+    }
+  }
+  if (flags.file) {
+    request.file = toPath(*flags.file, "-T");
+    request.method = Method::Put;
+  }
+  if (flags.tus) request.tus.emplace();
+  if (flags.method) request.method = choice<Method>(*flags.method, "-X", names::kMethods);
+  if (flags.fileMode) request.fileMode = choice<FileMode>(*flags.fileMode, "--file-mode", names::kFileModes);
+  if (flags.priority) request.priority = choice<Priority>(*flags.priority, "--priority", names::kPriorities);
+  if (flags.expires) request.expiresAt = parseDeadline(*flags.expires, "--expires");
+  return request;
+}
+
+/// Follows one request to its result, and starts a worker whenever one is needed and none runs.
+Json awaitResult(const Invocation& call, Link& link, const std::string& id) {
+  ProgressBars bars(stderr);
+  const auto tell = [&](const Field& row) {
+    const std::string detail = describeRow(row);
+    const auto state = row["state"].as<std::string>();
+    if (state != "running") bars.remove(id);
+    if (state == "paused" || (!detail.empty() && (state == "queued" || state == "awaiting-auth"))) {
+      bars.printLine("outbox: " + state + (detail.empty() ? "" : ": ") + detail);
+    }
+  };
+  int startedFor = 0;
+  link.post(operation("rows").key("filter").open('{').field("id", id).close('}'), {}, {.onItem = tell});
+  link.subscribe({"state", "progress", "outlook"}, [&](const std::string& event, const Field& value) {
+    if (event == "outlook") {
+      if (needsWorker(value) && std::exchange(startedFor, link.connections()) != link.connections())
+        startDetachedWorker(call);
+    } else if (value["id"].as<std::string>() != id) {
+      return;
+    } else if (event == "progress") {
+      bars.update(id, value["bytesSent"].as<std::int64_t>(), value["totalBytes"].as<std::int64_t>());
+    } else {
+      tell(value);
+    }
+  });
+  Json result = link.call(operation("wait").field("id", id));
+  link.subscribe({}, [](const std::string&, const Field&) {});
+  return result;
+}
+
+int printResult(const Invocation& call, const Field& result) {
+  const bool completed = result["kind"].as<std::string>() == "completed";
+  if (call.json) {
+    printLine(toJson(*result.json()));
+  } else if (const std::string body = bodyOf(result); ::isatty(STDOUT_FILENO) == 1) {
+    print(printable(body, true) + (body.empty() || body.ends_with('\n') ? "" : "\n"));
+  } else {
+    print(body);
+  }
+  flushOutput(true);
+  const Field response = result["response"];
+  if (response["bodyTruncated"].optional<bool>().value_or(false))
+    note("the response is cut short (the limit is 1 MiB)");
+  if (!completed)
+    note(result["id"].as<std::string>() + ": " + (result["error"] ? describeResult(result) : "cancelled"));
+  return completed ? kSuccess : kFailure;
+}
+
+}  // namespace
+
+int send(const Invocation& call) {
+  const std::string request = toJson(requestOf(call));
+  if (request.size() > limits::kLineBytes) refuse("", "the request is larger than the limit of 64 MiB");
+  curlTransport({call.caFile});  // A detached worker has nowhere to say that it cannot read the file.
+  auto link = std::make_unique<Link>(call);
+  const std::string id = link->call(operation("enqueue"), request).text;
+
+  if (call.send.wait) {
+    if (::isatty(STDERR_FILENO) == 1) note("stored as " + id + "; it goes on if you leave");
+    const Json json = awaitResult(call, *link, id);
+    const Field result(json);
+    const int code = printResult(call, result);
+    link->call(operation("acknowledge").field("eventIds", std::vector{result["eventId"].as<std::string>()}));
+    return code;
+  }
+
+  // A worker that says so after the enqueue will see the request before it leaves.
+  const Json outlook = link->call(operation("outlook"));
+  link.reset();
+  if (needsWorker(Field(outlook))) startDetachedWorker(call);
+  printLine(call.json ? JsonWriter().open('{').field("id", id).close('}').take() : printable(id));
+  return kSuccess;
+}
+
+}  // namespace outbox::cli

@@ -1,0 +1,52 @@
+#include "wording.h"
+
+#include "os/environment.h"
+#include "terminal.h"
+#include "text/text.h"
+
+namespace outbox::cli {
+namespace {
+
+std::string textOf(const Field& field) { return field.optional<std::string>().value_or(""); }
+
+std::string describeWait(const Field& row) {
+  const std::string reason = textOf(row["waitingFor"]);
+  const auto next = row["nextAttemptAt"].optional<Time>();
+  const std::string when = next ? " in " + formatDuration(*next - systemTime()) : "";
+  if (reason == "backoff") return "retry" + when;
+  if (reason == "network") return "no connection" + (next ? ", next try" + when : "");
+  if (reason == "lane") return "waits for its lane";
+  if (reason == "wifi") return "waits for Wi-Fi";
+  return textOf(row["state"]) == "awaiting-auth" ? "needs new credentials" : "";
+}
+
+}  // namespace
+
+std::string describeRow(const Field& row) {
+  const std::string wait = describeWait(row);
+  const Field error = row["lastError"];
+  const std::string message = textOf(row["state"]) == "running" ? "" : textOf(error["message"]);
+  return wait.empty() || message.empty() ? wait + message : wait + " (" + message + ')';
+}
+
+std::string describeAttempt(const Field& attempt) {
+  const auto part = attempt["partIndex"].optional<int>();
+  const Field message = attempt["errorMessage"];
+  return "attempt " + std::to_string(attempt["attempt"].as<int>()) + (part ? ", part " + std::to_string(*part) : "") +
+         ": " + textOf(attempt["method"]) + ' ' + textOf(attempt["url"]) + ": " +
+         (message ? textOf(message) : "HTTP " + std::to_string(attempt["httpCode"].as<int>()));
+}
+
+std::string describeResult(const Field& result) {
+  if (const Field error = result["error"]) return textOf(error["message"]);
+  const Field response = result["response"];
+  return response ? "HTTP " + std::to_string(response["status"].as<int>()) : "";
+}
+
+std::string bodyOf(const Field& result) {
+  const Field error = result["error"];
+  const Field response = error ? error["response"] : result["response"];
+  return textOf(response["body"]) + fromBase64(textOf(response["bodyBase64"]));
+}
+
+}  // namespace outbox::cli

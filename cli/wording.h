@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "codec/field.h"
+
+// Protocol values in words, for people.
+
+namespace outbox::cli {
+
+/// Why a row is not moving, and what last went wrong.
+std::string describeRow(const Field& row);
+std::string describeAttempt(const Field& attempt);
+/// The status or the error.
+std::string describeResult(const Field& result);
+/// The bytes of the body of a result's response, if it has one.
+std::string bodyOf(const Field& result);
+
+}  // namespace outbox::cli

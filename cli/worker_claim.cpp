@@ -1,0 +1,74 @@
+#include "worker_claim.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <filesystem>
+#include <system_error>
+
+#include "os/disk.h"
+
+namespace outbox::cli {
+namespace {
+
+std::string claimPath(const std::string& directory) { return directory + "/outbox.worker"; }
+
+struct flock wholeFile(short type) {
+  struct flock lock{};
+  lock.l_type = type;
+  lock.l_whence = SEEK_SET;
+  return lock;
+}
+
+}  // namespace
+
+// A record lock, because it can be tested without being taken.
+ipc::Descriptor claimForWorker(const std::string& directory) {
+  makeFolders(systemDisk(), directory);
+  ipc::Descriptor file(::open(claimPath(directory).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  struct flock lock = wholeFile(F_RDLCK);
+  if (!file || ::fcntl(file.get(), F_SETLK, &lock) != 0) throw DiskError(errno, "lock", claimPath(directory));
+  return file;
+}
+
+bool workerHasClaim(const std::string& directory) {
+  const ipc::Descriptor file(::open(claimPath(directory).c_str(), O_RDONLY | O_CLOEXEC));
+  struct flock lock = wholeFile(F_WRLCK);
+  return file && ::fcntl(file.get(), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+bool needsWorker(const Field& outlook) { return !outlook["sending"].as<bool>() && !outlook["idle"].as<bool>(); }
+
+void startDetachedWorker(const Invocation& call) {
+  const std::string program = std::filesystem::read_symlink("/proc/self/exe").string();
+  std::vector<std::string> words = {program, "--dir", call.directory};
+  if (!call.caFile.empty()) words.insert(words.end(), {"--cacert", call.caFile});
+  words.insert(words.end(), {"run", "--until-idle", "--detached"});
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+
+  // It keeps no pipe of the caller's open, and no folder busy.
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
+  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+  posix_spawn_file_actions_addchdir_np(&files, "/");
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+
+  (void)std::signal(SIGCHLD, SIG_IGN);  // `send --wait` may outlive several workers, and reaps none.
+  const int error = ::posix_spawn(nullptr, program.c_str(), &files, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0)
+    throw std::system_error(error, std::generic_category(), "the request is stored, but no worker could be started");
+}
+
+}  // namespace outbox::cli
