@@ -1,0 +1,430 @@
+// What outbox/transport.h asks of every transport, shown against a real socket.
+#include "conformance/conformance.h"
+
+#include <gmock/gmock.h>
+#include <zlib.h>
+
+#include <filesystem>
+
+#include "store/body.h"
+#include "support/files.h"
+#include "support/http_server.h"
+
+namespace outbox::conformance {
+namespace {
+
+using namespace std::chrono_literals;
+using test::HttpExchange;
+using test::HttpServer;
+using test::noise;
+
+std::string gzip(std::string bytes) {
+  z_stream stream{};
+  deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, 15 + 16, 8, Z_DEFAULT_STRATEGY);
+  std::string packed(deflateBound(&stream, bytes.size()), '\0');
+  stream.next_in = reinterpret_cast<Bytef*>(bytes.data());
+  stream.avail_in = static_cast<uInt>(bytes.size());
+  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+  stream.avail_out = static_cast<uInt>(packed.size());
+  deflate(&stream, Z_FINISH);
+  packed.resize(stream.total_out);
+  deflateEnd(&stream);
+  return packed;
+}
+
+/// A server that takes 16 KiB at a time, with a pause, for about three seconds.
+void readSlowly(HttpExchange& exchange) {
+  for (int i = 0; i < 150 && exchange.readBody(16 << 10); ++i) std::this_thread::sleep_for(20ms);
+  exchange.respond(200);
+}
+
+class Conformance : public testing::Test, private TransportEvents {
+ protected:
+  void SetUp() override {
+    transport->open(*this);
+    if (transport->capabilities().outlivesProcess) waitUntil([&] { return listed_; });
+  }
+  void TearDown() override { close(); }
+
+  void close() {
+    if (!std::exchange(closed_, true)) transport->close();
+  }
+
+  Task task(const std::string& method, const std::string& url, const std::string& body = {}) {
+    Task made;
+    made.key = "conformance:" + folder.path().substr(folder.path().size() - 6) + ':' + std::to_string(++tasks_);
+    made.method = method;
+    made.url = url;
+    const std::string path = folder.write(std::to_string(tasks_), body);
+    made.body = std::make_shared<SegmentedBody>(
+        systemDisk(), std::vector<Segment>{FileRange{path, 0, std::ssize(body), std::ssize(body), {}}});
+    if (transport->capabilities().needsBodyFile) made.bodyFile = path;
+    made.connectTimeout = 20s;
+    made.idleTimeout = 20s;
+    return made;
+  }
+
+  Outcome outcomeOf(const std::string& key) {
+    waitUntil([&] { return outcomes_.contains(key); });
+    const std::scoped_lock lock(mutex_);
+    return outcomes_.find(key)->second;
+  }
+
+  Outcome exchange(const Task& sent) {
+    transport->start(sent);
+    return outcomeOf(sent.key);
+  }
+
+  Response responseTo(const Task& sent) {
+    const Outcome outcome = exchange(sent);
+    if (!outcome.response) throw std::runtime_error("no response: " + outcome.message);
+    return *outcome.response;
+  }
+
+  void waitUntil(const std::function<bool()>& condition) {
+    std::unique_lock lock(mutex_);
+    if (!changed_.wait_for(lock, 40s, condition)) throw std::runtime_error("the transport did not report");
+  }
+
+  const Subject traits = subject();
+  test::TempFolder folder;
+  std::unique_ptr<Transport> transport = traits.make();
+  // Read these inside waitUntil(), or after close().
+  std::multimap<std::string, Outcome> outcomes_;
+  std::vector<std::int64_t> progress_;
+
+ private:
+  void record(const std::function<void()>& change) {
+    const std::scoped_lock lock(mutex_);
+    change();
+    changed_.notify_all();
+  }
+  void progressed(const std::string& /*key*/, std::int64_t bytes) override {
+    record([&] { progress_.push_back(bytes); });
+  }
+  void finished(const std::string& key, Outcome outcome) override {
+    record([&] { outcomes_.emplace(key, std::move(outcome)); });
+  }
+  void listed(std::vector<HeldTask> /*tasks*/) override {
+    record([&] { listed_ = true; });
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool listed_ = false;
+  bool closed_ = false;
+  int tasks_ = 0;
+};
+
+TEST_F(Conformance, SendsEachMethodWithAFixedLengthAndNoContentTypeOfItsOwn) {
+  HttpServer server;
+  std::size_t count = 0;
+  for (const char* method : {"POST", "PUT", "PATCH", "DELETE"}) {
+    for (const std::string& body : {noise(100), noise(3 << 20)}) {
+      EXPECT_EQ(responseTo(task(method, server.url(), body)).status, 200);
+      auto seen = server.finished(++count).back();
+      EXPECT_EQ(seen.method, method);
+      EXPECT_TRUE(seen.body == body);
+      EXPECT_EQ(seen.headers["content-length"], std::to_string(body.size()));
+      for (const char* name : {"transfer-encoding", "content-type", "expect"})
+        EXPECT_FALSE(seen.headers.contains(name)) << name;
+    }
+  }
+}
+
+TEST_F(Conformance, SendsRequestsWithNoBody) {
+  HttpServer server;
+  std::size_t count = 0;
+  for (const std::string method : {"POST", "PUT", "PATCH", "DELETE", "GET"}) {
+    EXPECT_EQ(responseTo(task(method, server.url())).status, 200);
+    auto seen = server.finished(++count).back();
+    EXPECT_EQ(seen.method, method);
+    EXPECT_FALSE(seen.headers.contains("transfer-encoding"));
+    EXPECT_THAT(seen.headers["content-length"], testing::AnyOf("0", method.starts_with('P') ? "0" : ""));
+  }
+}
+
+TEST_F(Conformance, ExpectsNoBodyAfterAHead) {
+  HttpServer server(
+      [](HttpExchange& x) { x.write("HTTP/1.1 200 OK\r\nContent-Length: 500\r\nUpload-Offset: 7\r\n\r\n"); });
+  EXPECT_EQ(responseTo(task("HEAD", server.url())).headers["upload-offset"], "7");
+  EXPECT_EQ(server.finished(1)[0].method, "HEAD");
+}
+
+TEST_F(Conformance, SendsTheTargetByteForByte) {
+  HttpServer server;
+  const std::string target = "/b/a%2Fb%20c/%D0%BE+,;=?Signature=x%2By%3D&empty=&a=b/c:d";
+  responseTo(task("PUT", server.url(target), "x"));
+  EXPECT_EQ(server.finished(1)[0].target, target);
+}
+
+TEST_F(Conformance, SendsHeadersAsGiven) {
+  HttpServer server;
+  Task sent = task("POST", server.url(), "{}");
+  sent.headers = {{"Authorization", "Bearer a.b"},
+                  {"content-type", "Application/X-Odd;v=1"},
+                  {"X-Empty", ""},
+                  {"X-City", "Zürich 📷"},
+                  {"User-Agent", "mine/1"}};
+  responseTo(sent);
+  const auto seen = server.finished(1)[0].headers;
+  EXPECT_THAT(seen, testing::IsSupersetOf(std::map<std::string, std::string>{{"authorization", "Bearer a.b"},
+                                                                             {"content-type", "Application/X-Odd;v=1"},
+                                                                             {"x-empty", ""},
+                                                                             {"x-city", "Zürich 📷"},
+                                                                             {"user-agent", "mine/1"}}));
+}
+
+TEST_F(Conformance, ReportsStatusHeadersAndBytes) {
+  const std::string body("a\0\xFF z", 5);
+  HttpServer server([&](HttpExchange& x) { x.respond(418, body, "X-Twice: a\r\nETag: \"7\"\r\nx-twice: b\r\n"); });
+  Response response = responseTo(task("POST", server.url(), "x"));
+  EXPECT_EQ(response.status, 418);
+  EXPECT_EQ(response.headers["x-twice"], "a, b");
+  EXPECT_EQ(response.headers["etag"], "\"7\"");
+  EXPECT_EQ(response.body, body);
+  EXPECT_FALSE(response.bodyTruncated);
+}
+
+TEST_F(Conformance, SkipsAnInterimResponse) {
+  HttpServer server([](HttpExchange& x) {
+    x.readBody();
+    x.write("HTTP/1.1 100 Continue\r\nX-Interim: 1\r\n\r\n");
+    x.respond(201);
+  });
+  const Response response = responseTo(task("POST", server.url(), "x"));
+  EXPECT_EQ(response.status, 201);
+  EXPECT_FALSE(response.headers.contains("x-interim"));
+}
+
+TEST_F(Conformance, DecompressesTheBody) {
+  HttpServer server([](HttpExchange& x) { x.respond(200, gzip("hello"), "Content-Encoding: gzip\r\n"); });
+  EXPECT_EQ(responseTo(task("POST", server.url(), "x")).body, "hello");
+}
+
+TEST_F(Conformance, CutsABodyThatUnpacksPastTheLimitOnACharacterBoundary) {
+  std::string text;
+  while (text.size() < (8 << 20)) text += "€";
+  HttpServer server([packed = gzip(text)](HttpExchange& x) { x.respond(200, packed, "Content-Encoding: gzip\r\n"); });
+  const Response response = responseTo(task("POST", server.url(), "x"));
+  EXPECT_TRUE(response.bodyTruncated);
+  EXPECT_TRUE(response.body == text.substr(0, ResponseBuilder::kMaxBodyBytes / 3 * 3));
+}
+
+TEST_F(Conformance, StopsReadingAnEndlessBody) {
+  HttpServer server([](HttpExchange& x) {
+    x.readBody();
+    x.hangUp();
+    for (bool open = x.write("HTTP/1.1 200 OK\r\n\r\n"); open;) open = x.write(std::string(64 << 10, 'a'));
+  });
+  const Response response = responseTo(task("POST", server.url(), "x"));
+  EXPECT_EQ(response.status, 200);
+  EXPECT_TRUE(response.bodyTruncated);
+  EXPECT_EQ(response.body.size(), ResponseBuilder::kMaxBodyBytes);
+}
+
+TEST_F(Conformance, GivesUpOnEndlessHeaders) {
+  HttpServer server([](HttpExchange& x) {
+    x.readBody();
+    x.hangUp();
+    for (bool open = x.write("HTTP/1.1 200 OK\r\n"); open;)
+      open = x.write("X-More: " + std::string(1000, 'a') + "\r\n");
+  });
+  EXPECT_FALSE(exchange(task("POST", server.url(), "x")).response);
+}
+
+TEST_F(Conformance, RetriesNothingByItself) {
+  HttpServer server([](HttpExchange& x) {
+    const std::string& target = x.request.target;
+    x.respond(std::stoi(target.substr(1)), "", "Retry-After: " + target.substr(5) + "\r\nWWW-Authenticate: Basic\r\n");
+  });
+  std::size_t count = 0;
+  for (const std::string target : {"/408/0", "/503/0", "/401/0", "/421/0", "/503/99999999999999999999"}) {
+    for (const std::string body : {"x", ""}) {
+      Response response = responseTo(task(body.empty() ? "GET" : "POST", server.url(target), body));
+      EXPECT_EQ(response.status, std::stoi(target.substr(1)));
+      EXPECT_EQ(response.headers["retry-after"], target.substr(5));
+      EXPECT_EQ(server.begun(), ++count) << target;
+    }
+  }
+}
+
+TEST_F(Conformance, LeavesRedirectsToTheQueueOrSaysWhatBecameOfTheMethod) {
+  HttpServer server([](HttpExchange& x) {
+    x.request.target == "/end" ? x.respond(200)
+                               : x.respond(std::stoi(x.request.target.substr(1)), "", "Location: /end\r\n");
+  });
+  for (const int status : {302, 307}) {
+    const Outcome outcome = exchange(task("POST", server.url('/' + std::to_string(status)), "x"));
+    EXPECT_EQ(outcome.response.value_or(Response()).status, traits.systemFollowsRedirects ? 200 : status);
+    EXPECT_EQ(outcome.finalMethod.value_or("POST"), traits.systemFollowsRedirects && status == 302 ? "GET" : "POST");
+  }
+}
+
+TEST_F(Conformance, KeepsNoCookies) {
+  HttpServer server([](HttpExchange& x) { x.respond(200, "", "Set-Cookie: user=old\r\n"); });
+  responseTo(task("POST", server.url(), "x"));
+  responseTo(task("POST", server.url(), "x"));
+  EXPECT_FALSE(server.finished(2)[1].headers.contains("cookie"));
+}
+
+TEST_F(Conformance, KeepsItsConnectionAndDoesNotSendAgainUnseenWhenItDies) {
+  HttpServer server([](HttpExchange& x) {
+    x.readBody();
+    x.request.target == "/lost" ? x.hangUp() : x.respond(200);
+  });
+  std::size_t count = 0;
+  for (const std::string& body : {std::string(), noise(10), noise(200'000)}) {
+    responseTo(task("POST", server.url(), "x"));
+    server.finished(++count);
+    const Outcome outcome = exchange(task("POST", server.url("/lost"), body));
+    EXPECT_FALSE(outcome.response);
+    EXPECT_THAT(outcome.failure, testing::AnyOf(Failure::StaleConnection, Failure::Network));
+    const auto seen = server.finished(++count);
+    ASSERT_EQ(server.begun(), count);
+    EXPECT_TRUE(traits.systemOwnsConnections || seen[count - 1].connection == seen[count - 2].connection);
+  }
+}
+
+TEST_F(Conformance, SeesAnAnswerThatComesBeforeTheBodyIsSent) {
+  HttpServer server([](HttpExchange& x) {
+    x.readBody(1000);
+    x.write("HTTP/1.1 " + x.request.target.substr(1) + " No\r\nContent-Length: 2\r\nConnection: close\r\n\r\nno");
+    // As servers do, it takes a little more, so that its answer is not lost to a reset.
+    x.readBody(1 << 20);
+    x.hangUp();
+  });
+  const std::string body = noise(24 << 20);
+  for (const int status : {401, 413})
+    EXPECT_EQ(responseTo(task("PUT", server.url('/' + std::to_string(status)), body)).status, status);
+}
+
+TEST_F(Conformance, DoesNotTakeASuccessThatBrokeOffForWhole) {
+  HttpServer server([](HttpExchange& x) {
+    x.readBody();
+    x.write("HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\nhalf");
+    x.hangUp();
+  });
+  const Outcome outcome = exchange(task("POST", server.url(), "x"));
+  EXPECT_FALSE(outcome.response);
+  EXPECT_EQ(outcome.failure, Failure::Network);
+}
+
+TEST_F(Conformance, ReportsARefusedConnection) {
+  const Outcome outcome = exchange(task("POST", HttpServer::deadUrl(), "x"));
+  EXPECT_FALSE(outcome.response);
+  EXPECT_EQ(outcome.failure, Failure::Unreachable);
+  EXPECT_NE(outcome.message, "");
+}
+
+TEST_F(Conformance, ReportsAFailedHandshakeAsUnreachable) {
+  HttpServer server;
+  Task sent = task("POST", "https" + server.url().substr(4), "x");
+  sent.connectTimeout = 500ms;
+  sent.idleTimeout = 500ms;
+  const Outcome outcome = exchange(sent);
+  EXPECT_FALSE(outcome.response);
+  EXPECT_TRUE(traits.systemOwnsConnections || outcome.failure == Failure::Unreachable) << outcome.message;
+}
+
+TEST_F(Conformance, GivesUpWhenNoByteMoves) {
+  if (traits.systemOwnsConnections) GTEST_SKIP() << "the system retries timeouts by itself";
+  HttpServer server([](HttpExchange& x) { x.stall(); });
+  for (const std::string& body : {noise(10), noise(24 << 20)}) {
+    Task sent = task("PUT", server.url(), body);
+    sent.idleTimeout = 500ms;
+    const Outcome outcome = exchange(sent);
+    EXPECT_FALSE(outcome.response);
+    EXPECT_EQ(outcome.failure, Failure::Network);
+  }
+}
+
+TEST_F(Conformance, SaysWhenItIsConnectedAndWaiting) {
+  if (traits.systemOwnsConnections) GTEST_SKIP() << "the system does not tell";
+  HttpServer server([](HttpExchange& x) { x.stall(); });
+  transport->start(task("GET", server.url()));
+  waitUntil([&] { return !progress_.empty(); });
+  close();
+  EXPECT_THAT(progress_, testing::ElementsAre(0));
+}
+
+TEST_F(Conformance, NeverTimesOutASlowSteadyTransferAndReportsItsProgress) {
+  HttpServer server(readSlowly);
+  const std::string body = noise(8 << 20);
+  Task sent = task("PUT", server.url(), body);
+  sent.idleTimeout = 1500ms;
+  EXPECT_EQ(responseTo(sent).status, 200);
+  EXPECT_TRUE(server.finished(1)[0].body == body);
+  close();
+  EXPECT_THAT(progress_, testing::Contains(testing::Gt(0)));
+  EXPECT_THAT(progress_, testing::Each(testing::Le(std::ssize(body))));
+  EXPECT_TRUE(std::ranges::is_sorted(progress_));
+}
+
+TEST_F(Conformance, CancelEndsTheExchangeAndNoOther) {
+  HttpServer server([](HttpExchange& x) { x.request.target == "/held" ? x.drain() : x.respond(200); });
+  const Task held = task("POST", server.url("/held"), "x");
+  transport->start(held);
+  server.begun(1);
+  transport->cancel("no such key");
+  transport->cancel(held.key);
+  EXPECT_EQ(server.finished(1)[0].target, "/held");
+  EXPECT_EQ(responseTo(task("POST", server.url(), "x")).status, 200);
+}
+
+TEST_F(Conformance, ReportsAMissingFileAndSendsNoWholeBody) {
+  HttpServer server;
+  int number = 0;
+  for (const std::string& body : {noise(10), noise(1 << 20)}) {
+    const Task sent = task("PUT", server.url(), body);
+    std::filesystem::remove(folder / std::to_string(++number));
+    const Outcome outcome = exchange(sent);
+    EXPECT_FALSE(outcome.response);
+    EXPECT_EQ(outcome.failure, Failure::FileGone);
+  }
+  for (const auto& seen : server.finished()) EXPECT_EQ(seen.body, "");
+}
+
+TEST_F(Conformance, GivesEachOfManyTasksItsOwnOutcomeOnce) {
+  HttpServer server([](HttpExchange& x) {
+    x.readBody();
+    x.respond(200, x.request.body);
+  });
+  std::vector<std::string> keys;
+  for (int i = 0; i < 40; ++i) {
+    const Task sent = task("POST", server.url(), "body " + std::to_string(i));
+    keys.push_back(sent.key);
+    transport->start(sent);
+  }
+  for (std::size_t i = 0; i < keys.size(); ++i)
+    EXPECT_EQ(outcomeOf(keys[i]).response.value_or(Response()).body, "body " + std::to_string(i));
+  close();
+  EXPECT_EQ(outcomes_.size(), keys.size());
+}
+
+TEST_F(Conformance, CloseEndsItsExchanges) {
+  if (transport->capabilities().outlivesProcess) GTEST_SKIP() << "its tasks go on";
+  HttpServer server([](HttpExchange& x) { x.drain(); });
+  transport->start(task("POST", server.url(), "x"));
+  server.begun(1);
+  close();
+  EXPECT_EQ(server.finished(1).size(), 1U);
+}
+
+TEST_F(Conformance, HoldsATaskUntilItsStartTime) {
+  if (!transport->capabilities().startsLater) GTEST_SKIP() << "the queue holds it";
+  std::atomic<Time> arrived;
+  const auto now = [] { return std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now()); };
+  HttpServer server([&](HttpExchange& x) {
+    arrived = now();
+    x.respond(200);
+  });
+  Task sent = task("POST", server.url(), "x");
+  const Time start = now() + 700ms;
+  sent.startAt = start;
+  responseTo(sent);
+  EXPECT_GE(arrived.load(), start);
+}
+
+}  // namespace
+}  // namespace outbox::conformance

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "outbox/transport.h"
+
+namespace outbox::conformance {
+
+/// The transport under test, and the ways in which its platform leaves it no choice.
+struct Subject {
+  std::function<std::unique_ptr<Transport>()> make{};
+  /// The system follows redirects. The transport must then report Outcome::finalMethod.
+  bool systemFollowsRedirects = false;
+  /// The system has its own timeouts and connection failures, and does not say of what kind they were.
+  bool systemOwnsConnections = false;
+};
+
+/// Each test program defines this.
+Subject subject();
+
+}  // namespace outbox::conformance

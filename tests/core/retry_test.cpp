@@ -1,0 +1,162 @@
+// Waits, origins and deadlines, through days of the engine's time.
+#include <gmock/gmock.h>
+
+#include "support/rig.h"
+
+namespace outbox::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+TEST(Retry, TheWaitDoublesToTwoHoursSurvivesKillsAndEndsAtTheDeadline) {
+  Rig rig;
+  const Time deadline = rig.now + 14 * 24h;
+  rig.enqueue(R"({"id":"a"})");
+  const std::string key = headerOf(rig.task(), "Idempotency-Key");
+  for (Duration expected = 1s; !rig.wire.open.empty(); expected = std::min<Duration>(expected * 2, 2h)) {
+    ASSERT_EQ(headerOf(rig.task(), "Idempotency-Key"), key);
+    const Time failedAt = rig.now;
+    rig.respond(rig.task(), 503);
+    if (expected < 1h) rig.kill();
+    const Row row = rig.row("a");
+    const Time next = row.nextAttemptAt.value_or(Time());
+    ASSERT_EQ(row.waitingFor, WaitingFor::Backoff);
+    ASSERT_TRUE(next == deadline || next - failedAt >= expected * 0.8);
+    ASSERT_LE(next - failedAt, expected * 1.2);
+    rig.advance(next - rig.now - 1ms);
+    ASSERT_THAT(rig.wire.open, IsEmpty());
+    rig.advance(1ms);
+  }
+  EXPECT_EQ(rig.now, deadline);
+  const RequestError error = rig.results().at(0).error.value_or(RequestError());
+  EXPECT_EQ(error.kind, ErrorKind::Expired);
+  EXPECT_THAT(error.message, HasSubstr("HTTP 503"));
+}
+
+TEST(Retry, RetryAfterHoldsTheWholeOriginAcrossAKillAndNoOther) {
+  Rig rig;
+  rig.enqueue(R"({"id":"a"})");
+  rig.respond(rig.task(), 429, {{"retry-after", "600"}});
+  rig.kill();
+  rig.enqueue(R"({"id":"b"})");
+  rig.enqueue(R"({"url":"https://other.test/c"})");
+  EXPECT_EQ(rig.row("b").waitingFor, WaitingFor::Backoff);
+  rig.advance(599s);
+  EXPECT_THAT(rig.openNames(), ElementsAre("c"));
+  rig.advance(1s);
+  EXPECT_THAT(rig.openNames(), ElementsAre("c", "a", "b"));
+}
+
+TEST(Retry, AHugeRetryAfterEndsWithItsRequest) {
+  Rig rig;
+  rig.enqueue(R"({"id":"a"})");
+  rig.respond(rig.task(), 503, {{"retry-after", "99999999999999999999999"}});
+  rig.advance(14 * 24h);
+  EXPECT_EQ(rig.row("a").state, State::Error);
+  rig.enqueue(R"({"id":"b"})");
+  EXPECT_THAT(rig.openNames(), ElementsAre("b"));
+}
+
+TEST(Retry, AnOriginThatIsDownIsProbedByOneRequestAtMostFiveMinutesApart) {
+  Rig rig;
+  for (int i = 0; i < 20; ++i) rig.enqueue(R"({"id":")" + std::to_string(i) + "\"}");
+  for (const Task& task : std::vector(rig.wire.open)) rig.report(task, {.failure = Failure::Unreachable});
+  rig.settle();
+  EXPECT_EQ(rig.row("19").waitingFor, WaitingFor::Network);
+  for (int probe = 0; probe < 15; ++probe) {
+    rig.advance(5min);
+    rig.fail(rig.task("/0"), Failure::Unreachable);
+    ASSERT_THAT(rig.wire.open, IsEmpty());
+  }
+  EXPECT_EQ(rig.row("19").attempts, 0);
+
+  rig.kill();
+  rig.open();
+  rig.fail(rig.task(), Failure::Unreachable);
+  rig.queue().setNetwork({});
+  rig.settle();
+  rig.wire.events->progressed(rig.task().key, 0);
+  rig.settle();
+  EXPECT_THAT(rig.openNames(), ElementsAre("0", "1", "2", "3"));
+}
+
+TEST(Retry, AnOriginThatSwallowsConnectionsDoesNotHoldUpAnother) {
+  Rig rig;
+  for (int i = 0; i < 6; ++i) rig.enqueue(R"({"id":")" + std::to_string(i) + "\"}");
+  rig.enqueue(R"({"url":"https://other.test/other"})");
+  rig.advance(2s);
+  EXPECT_THAT(rig.openNames(), ElementsAre("0", "1", "2", "3", "other"));
+}
+
+TEST(Retry, ConnectedRequestsKeepTheirSlots) {
+  Rig rig;
+  rig.options.concurrency = 1;
+  rig.enqueue(R"({"id":"a"})");
+  rig.enqueue(R"({"id":"b","url":"https://other.test/b"})");
+  rig.wire.events->progressed(rig.task().key, 0);
+  rig.advance(1h);
+  EXPECT_THAT(rig.openNames(), ElementsAre("a"));
+  EXPECT_EQ(rig.row("b").waitingFor, WaitingFor::Slot);
+}
+
+TEST(Retry, AStaleConnectionIsTriedAgainAtOnceButOnlyOnce) {
+  Rig rig;
+  rig.enqueue(R"({"id":"a"})");
+  rig.fail(rig.task(), Failure::StaleConnection);
+  rig.fail(rig.task(), Failure::StaleConnection);
+  EXPECT_EQ(rig.row("a").waitingFor, WaitingFor::Backoff);
+}
+
+TEST(Retry, EveryLiveStateExpiresButAPausedRequestOnlyWhenResumed) {
+  Rig rig;
+  rig.await(rig.queue().pause({{"held"}}));
+  for (const char* json : {R"({"id":"running"})", R"({"id":"parked"})", R"({"id":"paused","key":"held"})"})
+    rig.enqueue(json);
+  rig.respond(rig.task("parked"), 401);
+  rig.advance(15 * 24h);
+  EXPECT_EQ(rig.results().size(), 2U);
+  EXPECT_EQ(rig.row("paused").state, State::Paused);
+  rig.await(rig.queue().resume({{"held"}}));
+  EXPECT_EQ(rig.row("paused").state, State::Error);
+  EXPECT_THAT(rig.wire.open, IsEmpty());
+
+  rig.await(rig.queue().retry("paused"));
+  EXPECT_THAT(rig.openNames(), ElementsAre("paused"));
+}
+
+TEST(Retry, AnIdleQueueAsksForNoWakeUpAndAWaitingOneForNoneBeforeItsTime) {
+  Rig rig;
+  rig.enqueue(R"({"id":"a","retry":{"backoff":{"baseMs":3600000}}})");
+  rig.respond(rig.task(), 500);
+  EXPECT_EQ(rig.wakeAt, rig.row("a").nextAttemptAt);
+  rig.await(rig.queue().clear());
+  rig.advance(1s);
+  EXPECT_EQ(rig.wakeAt, std::nullopt);
+}
+
+TEST(Retry, WifiOnlyRequestsWaitForWifiAndStopWhenItGoes) {
+  Rig rig;
+  rig.options.network.wifi = false;
+  rig.await(rig.queue().setWifiOnly(true));
+  rig.kill();
+  rig.enqueue(R"({"id":"follows"})");
+  rig.enqueue(R"({"id":"any","wifiOnly":false})");
+  EXPECT_EQ(rig.row("follows").waitingFor, WaitingFor::Wifi);
+  EXPECT_EQ(rig.await(rig.queue().outlook()).nextWifiAt, Time());
+  rig.queue().setNetwork({.wifi = true});
+  rig.settle();
+  EXPECT_THAT(rig.openNames(), ElementsAre("any", "follows"));
+  rig.queue().setNetwork({.wifi = false});
+  rig.settle();
+  EXPECT_THAT(rig.openNames(), ElementsAre("any"));
+  rig.queue().setNetwork({.online = false});
+  rig.settle();
+  EXPECT_EQ(rig.row("any").waitingFor, WaitingFor::Network);
+  EXPECT_THAT(rig.results(), IsEmpty());
+}
+
+}  // namespace
+}  // namespace outbox::test
