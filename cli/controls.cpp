@@ -5,6 +5,7 @@
 #include "link.h"
 #include "terminal.h"
 #include "text/refusal.h"
+#include "text/url.h"
 #include "worker_claim.h"
 
 // The commands that change stored requests.
@@ -106,6 +107,15 @@ int urls(const Invocation& call) {
   Link link(call);
   link.call(operation("updateUrls").field("id", call.id), update.str());
   noteIfNoWorker(link);
+  return kSuccess;
+}
+
+int importV9(const Invocation& call) {
+  const Json json =
+      Link(call).call(operation("importV9").field("directory", toPortablePath(toPath(call.input, "DIR"))));
+  const Field report(json);
+  for (const auto& warning : report["warnings"].as<std::vector<std::string>>()) note(warning);
+  printLine(call.json ? toJson(json) : "Imported " + countOf(report["imported"].as<std::int64_t>(), "upload"));
   return kSuccess;
 }
 

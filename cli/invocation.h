@@ -81,6 +81,7 @@ int pause(const Invocation& call);
 int resume(const Invocation& call);
 int headers(const Invocation& call);
 int urls(const Invocation& call);
+int importV9(const Invocation& call);
 int diagnostics(const Invocation& call);
 
 }  // namespace outbox::cli

@@ -17,13 +17,7 @@ class Grammar {
  public:
   Grammar() {
     app_.set_version_flag("--version", "outbox " OUTBOX_VERSION);
-    app_.add_option("--dir", call_.directory, "The queue's folder (default: $OUTBOX_DIR, then $XDG_STATE_HOME/outbox)")
-        ->type_name("DIR");
-    app_.add_option("--cacert", call_.caFile,
-                    "Trust these certificate authorities when this call sends or starts a worker (default: "
-                    "$OUTBOX_CA_FILE, then the system's)")
-        ->type_name("FILE");
-    app_.add_flag("--json", call_.json, "Print JSON Lines");
+    commonFlags(app_, true);
     app_.require_subcommand(0, 1);
     app_.footer(
         "Exit codes: 0 success, 1 a refusal or failure, 2 a wrong call.\n`outbox COMMAND --help` shows a command's "
@@ -59,8 +53,6 @@ class Grammar {
 
   void locate() {
     std::string& directory = call_.directory;
-    // An unset variable in a script must not turn `--dir "$X" clear` on the default queue.
-    if (app_.count("--dir") > 0 && directory.empty()) throw UsageError("--dir is empty");
     if (directory.empty()) directory = fromEnvironment("OUTBOX_DIR");
     if (directory.empty()) {
       const std::string state = fromEnvironment("XDG_STATE_HOME");
@@ -76,9 +68,8 @@ class Grammar {
 
   CLI::App& command(const char* name, Handler handler, const char* summary, const std::string& examples) {
     CLI::App& sub = *app_.add_subcommand(name, summary);
-    sub.fallthrough()->group("Commands")->footer("Examples:\n" + examples)->callback([this, handler] {
-      handler_ = handler;
-    });
+    commonFlags(sub, handler != send);  // After `send`, --json is curl's.
+    sub.group("Commands")->footer("Examples:\n" + examples)->callback([this, handler] { handler_ = handler; });
     return sub;
   }
 
@@ -108,13 +99,39 @@ class Grammar {
                       "'Name: value', or @FILE with one header a line, which keeps a token out of ps");
   }
 
-  /// The parser would split a value such as [a,b] into two, so ids are taken as they stand.
-  void idArguments(CLI::App& sub, const char* name, const char* help) {
-    sub.add_option(name, call_.ids, help)
-        ->expected(0, 1 << 20)
-        ->allow_extra_args(false)
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-        ->type_name("");
+  /// The parser would split a positional value such as [a,b] in two, so ids are taken from what it leaves over.
+  void idArguments(CLI::App& sub) {
+    sub.allow_extras()->parse_complete_callback([this, &sub] {
+      bool onlyIds = false;
+      for (const std::string& word : sub.remaining()) {
+        if (!onlyIds && word == "--") {
+          onlyIds = true;
+        } else if (!onlyIds && word.starts_with('-')) {
+          throw UsageError(word + " is not an option; put -- before an id that begins with a dash");
+        } else {
+          call_.ids.push_back(word);
+        }
+      }
+    });
+  }
+
+  /// They may stand before the command or after it.
+  void commonFlags(CLI::App& app, bool withJson) {
+    const char* group = &app == &app_ ? "Options" : "";
+    const auto setDirectory = [this](const std::string& directory) {
+      // An unset variable in a script must not turn `--dir "$X" clear` on the default queue.
+      if (directory.empty()) throw UsageError("--dir is empty");
+      call_.directory = directory;
+    };
+    app.add_option_function<std::string>("--dir", setDirectory,
+                                         "The queue's folder (default: $OUTBOX_DIR, then $XDG_STATE_HOME/outbox)")
+        ->type_name("DIR")
+        ->group(group);
+    app.add_option("--cacert", call_.caFile,
+                   "The certificate authorities that a worker trusts (default: $OUTBOX_CA_FILE, then the system's)")
+        ->type_name("FILE")
+        ->group(group);
+    if (withJson) app.add_flag("--json", call_.json, "Print JSON Lines")->group(group);
   }
 
   void describeSend() {
@@ -166,6 +183,11 @@ class Grammar {
         ->check(CLI::Range(1, 256).description(""))
         ->type_name("N");
     sub.add_flag("--detached", call_.run.detached)->group("");
+    command("import-v9", importV9, "Take over the results and half-sent files of react-native-background-upload 9",
+            "  outbox import-v9 ./files")
+        .add_option("DIR", call_.input, "Android's filesDir, or iOS's Application Support folder")
+        ->required()
+        ->type_name("");
   }
 
   void describeViews() {
@@ -184,21 +206,22 @@ class Grammar {
                                 "  outbox results\n  outbox results --json --ack >> done.jsonl");
     journal.add_flag("--ack", call_.acknowledge, "Acknowledge each result once it is written out");
     keyFlag(journal);
-    idArguments(command("ack", acknowledge, "Acknowledge results, so that they never come again",
-                        "  outbox ack 0198c2f4-7b1e-7c3a-9d52-6f0e8a41b7c9"),
-                "EVENT_ID", "From `outbox results`");
+    idArguments(command("ack", acknowledge,
+                        "Acknowledge the results with these event ids, so that they never come again",
+                        "  outbox ack 0198c2f4-7b1e-7c3a-9d52-6f0e8a41b7c9"));
     command("diagnostics", diagnostics, "Show and remove the newest 50 warnings", "  outbox diagnostics");
   }
 
   void describeControls() {
     const auto selects = [&](CLI::App& sub) {
-      idArguments(sub, "ID", "These requests");
+      idArguments(sub);
       keyFlag(sub);
       sub.add_flag("--all", call_.all, "Every request");
     };
-    selects(command("cancel", cancel, "Cancel live requests, and remove settled ones with their files and results",
+    selects(command("cancel", cancel,
+                    "Cancel live requests by id, and remove settled ones with their files and results",
                     "  outbox cancel video-1\n  outbox cancel --key photo"));
-    selects(command("retry", retry, "Run failed requests again, and end retry waits",
+    selects(command("retry", retry, "Run failed requests again by id, and end retry waits",
                     "  outbox retry video-1\n  outbox retry --all"));
     keyFlag(command("clear", clear, "Log out: stop and erase every request, result and token",
                     "  outbox clear\n  outbox clear --key photo"));

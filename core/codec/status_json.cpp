@@ -91,4 +91,8 @@ void write(JsonWriter& json, const Pauses& pauses) {
   json.open('{').field("all", pauses.all).field("keys", pauses.keys).close('}');
 }
 
+void write(JsonWriter& json, const ImportReport& report) {
+  json.open('{').field("imported", report.imported).field("warnings", report.warnings).close('}');
+}
+
 }  // namespace outbox

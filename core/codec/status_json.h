@@ -17,6 +17,7 @@ void write(JsonWriter& json, const Attempt& attempt);
 void write(JsonWriter& json, const Outlook& outlook);
 void write(JsonWriter& json, const Diagnostic& diagnostic);
 void write(JsonWriter& json, const Pauses& pauses);
+void write(JsonWriter& json, const ImportReport& report);
 
 void read(const Field& field, PartResult& part);
 

@@ -113,6 +113,7 @@ class Session::Exchange {
         {"acknowledge",
          [](Exchange& e) { e.answer(e.queue_.acknowledge(e.command_["eventIds"].as<std::vector<std::string>>())); }},
         {"takeDiagnostics", [](Exchange& e) { e.answer(e.queue_.takeDiagnostics()); }},
+        {"importV9", [](Exchange& e) { e.answer(e.queue_.importV9(e.command_["directory"].as<std::string>())); }},
         {"outlook", [](Exchange& e) { e.answer(e.queue_.outlook()); }},
         {"subscribe", [](Exchange& e) { e.subscribe(); }},
     };

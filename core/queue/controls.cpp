@@ -8,6 +8,7 @@ namespace outbox {
 Record requireRecord(Context& context, const std::string& id) {
   auto record = context.store.requests.find(id);
   if (!record) refuse("id", "there is no request " + inQuotes(id));
+  if (record->legacy()) refuse("id", inQuotes(id) + " is a read-only row of version 9; enqueue it again, or cancel it");
   return std::move(*record);
 }
 
@@ -53,6 +54,7 @@ void Controls::retry(const std::string& id) {
 std::int64_t Controls::retryAll(const Keys& keys) {
   std::int64_t count = 0;
   context_.store.requests.each(keys, [&](Record& record) {
+    if (record.legacy()) return;
     if (record.state == State::Queued) origins_.probeWithin(record.group.origin, Duration::zero());
     if (record.state != State::Error && (record.state != State::Queued || !record.nextAttemptAt)) return;
     retry(record);
@@ -64,7 +66,7 @@ std::int64_t Controls::retryAll(const Keys& keys) {
 void Controls::clear(const Keys& keys) {
   context_.store.journal.eraseOfKeys(keys);
   context_.store.requests.each(keys, [&](const Record& record) { ledger_.remove(record); });
-  context_.store.settings.takeDiagnostics();  // They name requests and files.
+  context_.store.settings.eraseWarnings();  // They name requests and files.
   if (!keys) origins_.forgetAll();
 }
 

@@ -37,7 +37,7 @@ class Controls {
   Origins& origins_;
 };
 
-/// The stored request that a call names. Refuses an unknown id.
+/// The stored request that a call names. Refuses an unknown id and a read-only row.
 Record requireRecord(Context& context, const std::string& id);
 
 }  // namespace outbox

@@ -11,6 +11,13 @@ Engine::Engine(Environment& environment, const Options& options, std::unique_ptr
     for (const ReadyIndex::Head& head : ready_.heads()) awaited.insert(head.group.origin);
     origins_.keepOnly(awaited);
   });
+  if (!options.importV9From.empty()) {
+    importV9(options.importV9From, false)
+        .then([](const ImportReport&) {},
+              [this](const Error& error) {
+                context_.inbox.fact([this, message = std::string(error.what())] { context_.warn("error", message); });
+              });
+  }
   if (options.start) beginRun({}, std::nullopt);
   transport_->open(*this);
 }

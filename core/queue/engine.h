@@ -13,6 +13,7 @@
 #include "queue/runs.h"
 #include "queue/settler.h"
 #include "queue/upkeep.h"
+#include "queue/v9_import.h"
 
 namespace outbox {
 
@@ -46,6 +47,7 @@ class Engine final : private TransportEvents {
   void finished(const std::string& key, Outcome outcome) override;
   void listed(std::vector<HeldTask> tasks) override;
 
+  Reply<ImportReport> importV9(const std::string& directory, bool required);
   void collectMail();
   /// The error that it failed with. Without `whole`, only commands run.
   std::optional<Error> tryTurn(bool whole);
@@ -74,6 +76,7 @@ class Engine final : private TransportEvents {
   Controls controls_{context_, flights_, ledger_, origins_};
   Credentials credentials_{context_, ledger_};
   Delivery delivery_{context_, ledger_};
+  V9Import import_{context_, ledger_};
   Runs runs_;
   Upkeep upkeep_{context_};
 

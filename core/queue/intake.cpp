@@ -25,6 +25,10 @@ bool needsFolder(const Content& content) {
   return content.dataInFile() || (!content.files.empty() && content.request.fileMode != FileMode::Reference);
 }
 
+bool holdsBlob(const Content& content) {
+  return !content.files.empty() && content.files[0].modifiedNs == SourceFile::kFromVersion9;
+}
+
 WifiRule wifiRuleOf(const Request& request) {
   if (!request.wifiOnly) return WifiRule::QueueSetting;
   return *request.wifiOnly ? WifiRule::WifiOnly : WifiRule::AnyNetwork;
@@ -61,11 +65,10 @@ std::optional<std::string> Intake::enqueue(const std::shared_ptr<Submission>& su
   context_.store.requireReserve();
 
   const auto stored = given.id ? context_.store.requests.find(*given.id) : std::nullopt;
-  Comparison comparison{storedContent(stored)};
-  // Once the files are copied, the copies are what counts.
-  const auto missing = given.stagedFolder ? std::nullopt : examineFiles(given, comparison.stored);
-  if (stored) compare(given, *stored, comparison);
-  const SameId action = stored ? onSameId(stored->state, comparison.sameBody) : SameId::Replace;
+  const Comparison comparison = examine(given, stored);
+  // A row of version 9 has no result to deliver again, whatever its state.
+  const SameId action =
+      stored ? onSameId(stored->legacy() ? State::Cancelled : stored->state, comparison.sameBody) : SameId::Replace;
 
   if (stored && action == SameId::Redeliver) {
     context_.store.journal.repeat(stored->id, stored->generation);
@@ -73,7 +76,7 @@ std::optional<std::string> Intake::enqueue(const std::shared_ptr<Submission>& su
     if (comparison.filesKept) removeSourcesAfterCommit(given.content, stored->folder);
     return stored->id;
   }
-  if (missing && !comparison.filesKept) throw Error(*missing);
+  if (comparison.missing && !comparison.filesKept) throw Error(*comparison.missing);
   if (stored && action == SameId::RefuseRunning) {
     throw Error(ErrorCode::Running,
                 "id: " + inQuotes(stored->id) + " is being sent with another body; cancel it first");
@@ -101,6 +104,19 @@ std::optional<std::string> Intake::enqueue(const std::shared_ptr<Submission>& su
   origins_.probeWithin(record.group.origin, std::chrono::seconds(action == SameId::Replace ? 10 : 0));
   removeSourcesAfterCommit(given.content, record.folder);
   return record.id;
+}
+
+Intake::Comparison Intake::examine(Submission& submission, const std::optional<Record>& record) {
+  Comparison comparison{storedContent(record)};
+  if (record && comparison.stored && holdsBlob(*comparison.stored)) {
+    // As version 9 sent every part.
+    if (!submission.namesMethod && !submission.parts.empty()) submission.content.request.method = Method::Put;
+    if (record->legacy()) return compareWithBlob(submission, *record, *comparison.stored);
+  }
+  // Once the files are copied, the copies are what counts.
+  if (!submission.stagedFolder) comparison.missing = examineFiles(submission, comparison.stored);
+  if (record) compare(submission, *record, comparison);
+  return comparison;
 }
 
 std::optional<Content> Intake::storedContent(const std::optional<Record>& record) {
@@ -149,6 +165,24 @@ void Intake::compare(const Submission& submission, const Record& record, Compari
   } catch (const DamagedRow&) {
     comparison.sameBody = false;
   }
+}
+
+/// Version 9's blob may be the only copy of a file, so an enqueue either sends it or is refused.
+Intake::Comparison Intake::compareWithBlob(Submission& submission, const Record& record, const Content& stored) {
+  const Request& request = submission.content.request;
+  if (!request.file || (submission.parts.empty() && context_.environment.disk.info(*request.file))) {
+    refuse("id",
+           inQuotes(record.id) + " holds the bytes of a version 9 upload; send them with parts, or cancel it first");
+  }
+  if (!context_.files.intact(record, stored)) {
+    throw Error(ErrorCode::FileMissing, "file: the bytes of " + inQuotes(record.id) +
+                                            " are not in the queue; run the import again, or cancel it");
+  }
+  submission.content.files = {{*request.file, record.totalBytes, SourceFile::kFromVersion9}};
+  // A completion call needs every part's ETag, and version 9 kept none.
+  const bool goesOn = !submission.parts.empty() && !request.complete &&
+                      sameParts(context_.store.contents.parts(record.seq), submission.parts);
+  return {.sameBody = goesOn, .filesKept = true};
 }
 
 void Intake::stage(const std::shared_ptr<Submission>& submission) {

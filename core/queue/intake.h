@@ -25,6 +25,7 @@ struct Submission {
   std::optional<JsonText> data;
   std::vector<Part> parts;
   Content content;
+  bool namesMethod = true;  ///< False if the method is the default.
 
   std::optional<std::string> stagedFolder;
   bool staging = false;
@@ -44,14 +45,17 @@ class Intake {
  private:
   /// How a submission relates to the stored request with its id.
   struct Comparison {
-    std::optional<Content> stored;
+    std::optional<Content> stored{};
     bool sameBody = false;
-    bool filesKept = false;  ///< The stored folder holds all that the submission needs.
+    bool filesKept = false;          ///< The stored folder holds all that the submission needs.
+    std::optional<Error> missing{};  ///< A source is gone.
   };
 
+  Comparison examine(Submission& submission, const std::optional<Record>& record);
   std::optional<Content> storedContent(const std::optional<Record>& record);
   std::optional<Error> examineFiles(Submission& submission, const std::optional<Content>& stored);
   void compare(const Submission& submission, const Record& record, Comparison& comparison);
+  Comparison compareWithBlob(Submission& submission, const Record& record, const Content& stored);
   void stage(const std::shared_ptr<Submission>& submission);
   Record prepareRecord(const Submission& submission, const std::optional<Record>& stored, SameId action);
   void write(const Submission& submission, Record& record);

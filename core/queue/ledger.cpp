@@ -108,7 +108,7 @@ void Ledger::removeFolderAfterCommit(const std::optional<std::string>& folder) {
 
 void Ledger::beginGeneration(Record& record) {
   Random& random = context_.environment.random;
-  record.generation = static_cast<std::int64_t>(random.bits() >> 1U);
+  record.generation = static_cast<std::int64_t>(random.bits() >> 1U | 1U);
   record.idempotencyKey = random.uuid(context_.turn.now);
   record.attempts = 0;
   record.streak = 0;

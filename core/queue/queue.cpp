@@ -81,8 +81,10 @@ Reply<std::string> Queue::enqueue(Request request, const Defaults& defaults) {
   Context& context = engine_.context_;
   Call<std::string> call(context);
   return call.checked([&] {
+    const bool namesMethod = request.method.has_value();
     const auto submission = std::make_shared<Submission>(
         checkedRequest(std::move(request), defaults, context.environment.now()), context.files);
+    submission->namesMethod = namesMethod;
     const Command command{
         .order = Order::ByIdAndLane, .id = submission->id, .lane = submission->content.request.lane, .isEnqueue = true};
     (void)call.post(command, [&engine = engine_, submission](const Answer<std::string>& answer) {
@@ -209,6 +211,19 @@ Reply<> Queue::acknowledge(std::vector<std::string> eventIds) {
     engine.delivery_.acknowledge(eventIds);
   });
 }
+
+Reply<ImportReport> Engine::importV9(const std::string& directory, bool required) {
+  Call<ImportReport> call(context_);
+  return call.checked([&] {
+    (void)call.post(afterAll(),
+                    [this, path = toPath(directory, "directory"), required](const Answer<ImportReport>& answer) {
+                      import_.run(path, required, answer);
+                      return true;
+                    });
+  });
+}
+
+Reply<ImportReport> Queue::importV9(const std::string& directory) { return engine_.importV9(directory, true); }
 
 Subscription Queue::listen(Listener listener) { return engine_.context_.announcer.listen(std::move(listener)); }
 

@@ -59,6 +59,8 @@ struct Record {
   std::int64_t totalBytes = 0;
   std::string uploadState;  ///< The upload protocol's own.
 
+  /// A read-only row that the version 9 import made. It has no generation, no result and no task.
+  [[nodiscard]] bool legacy() const { return generation == 0; }
   [[nodiscard]] bool live() const {
     return state != State::Completed && state != State::Error && state != State::Cancelled;
   }
@@ -84,6 +86,9 @@ struct Record {
 
 /// A file as it was at the enqueue.
 struct SourceFile {
+  /// In place of a time: the bytes are version 9's blob, whose source is long gone.
+  static constexpr std::int64_t kFromVersion9 = INT64_MIN;
+
   std::string path;
   std::int64_t size = 0;
   std::int64_t modifiedNs = 0;

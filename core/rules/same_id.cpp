@@ -10,11 +10,14 @@ SameId onSameId(State stored, bool sameBody) {
   return stored == State::Error || stored == State::Cancelled ? SameId::RunAgain : SameId::Update;
 }
 
+bool sameParts(const std::vector<Part>& a, const std::vector<Part>& b) {
+  return std::ranges::equal(a, b, [](const Part& x, const Part& y) { return x.url == y.url && x.range == y.range; });
+}
+
 bool sameTarget(const Request& stored, const std::vector<Part>& storedParts, const Request& given,
                 const std::vector<Part>& givenParts) {
-  const auto samePart = [](const Part& a, const Part& b) { return a.url == b.url && a.range == b.range; };
   return stored.method == given.method && stored.url == given.url && stored.form == given.form &&
-         stored.tus.has_value() == given.tus.has_value() && std::ranges::equal(storedParts, givenParts, samePart);
+         stored.tus.has_value() == given.tus.has_value() && sameParts(storedParts, givenParts);
 }
 
 }  // namespace outbox

@@ -18,6 +18,9 @@ enum class SameId {
 
 SameId onSameId(State stored, bool sameBody);
 
+/// Whether their URLs and ranges agree.
+bool sameParts(const std::vector<Part>& a, const std::vector<Part>& b);
+
 /// Whether method, URL, form and parts agree. Files and `data` are compared by the caller.
 bool sameTarget(const Request& stored, const std::vector<Part>& storedParts, const Request& given,
                 const std::vector<Part>& givenParts);

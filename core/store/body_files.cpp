@@ -1,5 +1,7 @@
 #include "store/body_files.h"
 
+#include <cerrno>
+
 namespace outbox {
 namespace {
 
@@ -7,6 +9,24 @@ constexpr const char* kDataName = "/data";
 
 FileRange sourceRange(const SourceFile& source) {
   return {source.path, 0, source.size, source.size, source.modifiedNs};
+}
+
+SegmentedBody wholeOf(Disk& disk, const std::string& path) {
+  const std::int64_t size = disk.open(path)->info().size;
+  return {disk, {FileRange{path, 0, size, size, std::nullopt}}};
+}
+
+bool sameBytes(const Body& a, const Body& b) {
+  if (a.size() != b.size()) return false;
+  const auto first = a.open();
+  const auto second = b.open();
+  std::string left(64 << 10, '\0');
+  std::string right = left;
+  while (first->read(left.data(), left.size()) > 0) {
+    second->read(right.data(), right.size());
+    if (left != right) return false;
+  }
+  return true;
 }
 
 bool hasName(const std::string& name) { return !name.empty() && name.find_first_of("/.") == std::string::npos; }
@@ -53,6 +73,29 @@ void BodyFiles::removeSources(const std::string& name, const Content& content) c
   }
 }
 
+void BodyFiles::moveIn(const std::string& name, const std::string& source, const std::atomic<bool>& cancelled) const {
+  Disk& disk = folder_.disk();
+  disk.makeFolder(path(name));
+  disk.open(folder_.bodies())->sync();
+  disk.open(source)->sync();
+  try {
+    disk.rename(source, path(name, 0));
+  } catch (const DiskError& error) {
+    if (error.number() != EXDEV) throw;
+    const std::string partial = path(name) + "/partial";
+    disk.remove(partial);
+    wholeOf(disk, source).writeTo(partial, cancelled);
+    disk.rename(partial, path(name, 0));
+  }
+  disk.makePrivate(path(name, 0));
+  disk.open(path(name))->sync();
+}
+
+bool BodyFiles::holdsNothingBut(const std::string& name, const std::string& source) const {
+  Disk& disk = folder_.disk();
+  return !disk.info(path(name, 0)) || sameBytes(wholeOf(disk, path(name, 0)), wholeOf(disk, source));
+}
+
 void BodyFiles::remove(const std::string& name) const noexcept {
   try {
     if (hasName(name)) folder_.disk().remove(path(name));
@@ -90,14 +133,9 @@ bool BodyFiles::intact(const Record& record, const Content& content) const {
 }
 
 bool BodyFiles::dataEquals(const Record& record, const Content& content, std::string_view data) const {
-  if (!intact(record, content)) return false;
-  const auto reader = SegmentedBody(folder_.disk(), {dataFile(record, content)}).open();
-  std::string buffer(64 << 10, '\0');
-  while (const std::size_t count = reader->read(buffer.data(), buffer.size())) {
-    if (!data.starts_with({buffer.data(), count})) return false;
-    data.remove_prefix(count);
-  }
-  return data.empty();
+  Disk& disk = folder_.disk();
+  return intact(record, content) &&
+         sameBytes(SegmentedBody(disk, {dataFile(record, content)}), SegmentedBody(disk, {std::string(data)}));
 }
 
 }  // namespace outbox

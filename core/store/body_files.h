@@ -25,6 +25,11 @@ class BodyFiles {
              const std::atomic<bool>& cancelled) const;
   /// Removes the sources of a `move`. Throws DiskError.
   void removeSources(const std::string& name, const Content& content) const;
+  /// Makes `source` the folder's one file: by a rename, or by a copy from another file system, which leaves the
+  /// source. Throws DiskError.
+  void moveIn(const std::string& name, const std::string& source, const std::atomic<bool>& cancelled) const;
+  /// Whether the folder's one file is still missing, or has the bytes of `source`.
+  [[nodiscard]] bool holdsNothingBut(const std::string& name, const std::string& source) const;
   /// A failure leaves an orphan for the next start.
   void remove(const std::string& name) const noexcept;
   /// The folders of earlier openings. Throws DiskError.

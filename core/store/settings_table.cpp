@@ -47,4 +47,13 @@ std::vector<Diagnostic> SettingsTable::takeDiagnostics() {
   return diagnostics;
 }
 
+bool SettingsTable::isFirstNotice(const std::string& message) {
+  return database_.run("INSERT OR IGNORE INTO notices VALUES (?)", message) == 1;
+}
+
+void SettingsTable::eraseWarnings() {
+  database_.run("DELETE FROM diagnostics");
+  database_.run("DELETE FROM notices");
+}
+
 }  // namespace outbox

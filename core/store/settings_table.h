@@ -21,6 +21,9 @@ class SettingsTable {
   /// Keeps the newest 50.
   void addDiagnostic(const Diagnostic& diagnostic);
   std::vector<Diagnostic> takeDiagnostics();
+  /// True once for each message, for a warning whose cause is met again at every start.
+  bool isFirstNotice(const std::string& message);
+  void eraseWarnings();
 
  private:
   Database& database_;

@@ -27,7 +27,7 @@ std::string_view withoutCutCharacter(std::string_view text);
 std::string inQuotes(std::string_view text);
 
 std::string base64(std::string_view bytes);
-/// For what base64() wrote.
+/// For what base64() wrote; other text gives bytes of no meaning.
 std::string fromBase64(std::string_view text);
 std::string hex(std::uint64_t value, std::size_t digits = 16);
 std::string percentEncode(std::string_view text, bool (*needsEscape)(unsigned char));

@@ -22,6 +22,9 @@ struct Options {
   bool start = true;        ///< False: store and answer, but send nothing until run().
   Network network{};        ///< Until setNetwork.
   bool foreground = true;   ///< Until setForeground.
+  /// An app's folder for Queue::importV9, which then runs before the constructor returns. A folder with nothing to
+  /// import is fine, and a failure is a diagnostic.
+  std::string importV9From{};
   /// Called on the queue's thread with true before it works on its files and with false when it has
   /// stopped. A host that suspends processes keeps this one awake in between.
   std::function<void(bool)> onWorking{};
@@ -61,6 +64,11 @@ struct HeaderScope {
 struct Pauses {
   bool all = false;
   std::vector<std::string> keys{};
+};
+
+struct ImportReport {
+  std::int64_t imported = 0;  ///< New rows.
+  std::vector<std::string> warnings{};
 };
 
 /// Live events, on the queue's thread, in order. Keep them short; what they throw is dropped.

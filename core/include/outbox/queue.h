@@ -84,6 +84,10 @@ class Queue {
   /// Unknown event ids are fine.
   Reply<> acknowledge(std::vector<std::string> eventIds);
 
+  /// Takes over what version 9 of react-native-background-upload left in Android's filesDir or iOS's Application
+  /// Support, as read-only rows of the key "legacy". docs/upgrading.md has the rules. Repeating it is harmless.
+  Reply<ImportReport> importV9(const std::string& directory);
+
   [[nodiscard]] Subscription listen(Listener listener);
   /// The newest 50 warnings, oldest first. They are removed.
   Reply<std::vector<Diagnostic>> takeDiagnostics();
