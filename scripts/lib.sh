@@ -18,8 +18,16 @@ skip() {
   exit "$SKIPPED"
 }
 
+# alone NAME COMMAND...: suites run side by side, and take turns at what they share.
+alone() {
+  mkdir -p "$TOOLS"
+  (flock 9 && "${@:2}" 9>&-) 9>"$TOOLS/$1.lock"
+}
+
 # Installs the Debian packages that are missing. False if that is not possible.
-install_packages() {
+install_packages() { alone apt install_missing_packages "$@"; }
+
+install_missing_packages() {
   local missing=() package sudo=()
   if ! command -v apt-get >/dev/null; then
     echo "There is no apt-get here. These Debian packages, or their equals, are needed: $*" >&2
@@ -38,31 +46,40 @@ install_packages() {
 
 need_packages() { install_packages "$@" || skip "could not install: $*"; }
 
+install_python_tools() {
+  cmp -s tests/requirements.txt "$1/requirements.txt" && return
+  say "Installing the Python tools"
+  install_packages python3 python3-venv && python3 -m venv --clear "$1" &&
+    "$1/bin/pip" install -q --no-compile --disable-pip-version-check -r tests/requirements.txt && cp tests/requirements.txt "$1/"
+}
+
 # Puts pytest and the Python linters on PATH.
 need_python_tools() {
-  local venv=$TOOLS/python
-  if ! cmp -s tests/requirements.txt "$venv/requirements.txt"; then
-    need_packages python3 python3-venv
-    say "Installing the Python tools"
-    { python3 -m venv --clear "$venv" && "$venv/bin/pip" install -q --disable-pip-version-check -r tests/requirements.txt; } ||
-      skip "could not install tests/requirements.txt"
-    cp tests/requirements.txt "$venv/"
-  fi
-  PATH=$venv/bin:$PATH
+  alone python install_python_tools "$TOOLS/python" || skip "could not install tests/requirements.txt"
+  PATH=$TOOLS/python/bin:$PATH
+}
+
+install_conda_package() {
+  [[ $(cat "$1/.spec" 2>/dev/null) == "$2" ]] && return
+  say "Installing $2"
+  rm -rf "$1" && micromamba create -q -y -p "$1" -c conda-forge "$2" >/dev/null && echo "$2" >"$1/.spec"
 }
 
 # need_conda NAME SPEC: installs a conda-forge package under build/tools/NAME, and puts its programs on PATH.
 need_conda() {
-  local prefix=$TOOLS/$1
-  if [[ $(cat "$prefix/.spec" 2>/dev/null) != "$2" ]]; then
-    command -v micromamba >/dev/null || skip "$2 comes from conda-forge, and micromamba is not installed"
-    say "Installing $2"
-    rm -rf "$prefix"
-    micromamba create -q -y -p "$prefix" -c conda-forge "$2" >/dev/null || skip "could not install $2"
-    echo "$2" >"$prefix/.spec"
-  fi
-  PATH=$PATH:$prefix/bin
+  alone conda install_conda_package "$TOOLS/$1" "$2" || skip "could not install $2 from conda-forge with micromamba"
+  PATH=$PATH:$TOOLS/$1/bin
 }
+
+# Builds build/tools/tusd.
+need_tusd() {
+  command -v go >/dev/null || need_conda go go
+  # Unoptimised, Go's own library compiles in half the time.
+  alone tusd env CGO_ENABLED=0 go build -C tests/harness/tusd_server -buildvcs=false -gcflags='all=-N -l' -o "$TOOLS/tusd" . ||
+    skip "could not build tusd"
+}
+
+need_seaweedfs() { need_conda seaweedfs seaweedfs=4.18; }
 
 # configure FOLDER [CMAKE OPTION...]
 configure() {
@@ -73,10 +90,16 @@ configure() {
     -DOUTBOX_WERROR="${CI:-OFF}" "$@" >/dev/null
 }
 
+# build_in FOLDER TARGETS [CMAKE OPTION...]
+build_in() {
+  local targets
+  read -ra targets <<<"$2"
+  configure "$1" "${@:3}" && cmake --build "$1" --parallel "$JOBS" --target "${targets[@]}"
+}
+
 # build_sanitized TARGET...: builds into build/sanitize, with the tests, under ASan and UBSan.
 build_sanitized() {
   need_packages "${BUILD_PACKAGES[@]}" libgtest-dev libgmock-dev zlib1g-dev
-  configure build/sanitize -DCMAKE_BUILD_TYPE=Debug -DOUTBOX_BUILD_TESTS=ON -DOUTBOX_INSTALL=OFF \
+  alone sanitize build_in build/sanitize "$*" -DCMAKE_BUILD_TYPE=Debug -DOUTBOX_BUILD_TESTS=ON -DOUTBOX_INSTALL=OFF \
     -DCMAKE_CXX_FLAGS_DEBUG="-g1 -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined -fno-sanitize-recover=all"
-  cmake --build build/sanitize --parallel "$JOBS" --target "$@"
 }

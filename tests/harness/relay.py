@@ -1,0 +1,66 @@
+"""A loopback TCP relay in front of a real server. It counts what clients send, and can hold it back."""
+
+import contextlib
+import math
+import socket
+import threading
+import time
+
+from driver import until
+
+
+class Relay:
+    def __init__(self, target_port):
+        self.target_port = target_port
+        self.received = 0
+        self.bytes_per_second = math.inf
+        self._limit = math.inf
+        self._moved = threading.Condition()
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.origin = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def hold_at(self, total):
+        """Clients stall once they have sent this much in all."""
+        with self._moved:
+            self._limit = total
+            self._moved.notify_all()
+
+    def release(self):
+        self.hold_at(math.inf)
+
+    def wait_until_held(self):
+        until(lambda: self.received >= self._limit)
+
+    def stop(self):
+        self.release()
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                threading.Thread(target=self._serve, args=(client,), daemon=True).start()
+
+    def _serve(self, client):
+        with client, socket.create_connection(("127.0.0.1", self.target_port)) as server:
+            back = threading.Thread(target=self._copy, args=(server, client, lambda _: None), daemon=True)
+            back.start()
+            self._copy(client, server, self._count)
+            back.join()
+
+    def _count(self, size):
+        time.sleep(size / self.bytes_per_second)
+        with self._moved:
+            self.received += size
+            self._moved.wait_for(lambda: self.received < self._limit)
+
+    @staticmethod
+    def _copy(source, target, passed):
+        with contextlib.suppress(OSError):
+            while piece := source.recv(1 << 18):
+                target.sendall(piece)
+                passed(len(piece))
+        with contextlib.suppress(OSError):
+            target.shutdown(socket.SHUT_WR)
