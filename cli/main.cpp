@@ -101,7 +101,9 @@ class Grammar {
 
   /// The parser would split a positional value such as [a,b] in two, so ids are taken from what it leaves over.
   void idArguments(CLI::App& sub) {
-    sub.allow_extras()->parse_complete_callback([this, &sub] {
+    // While a positional is unfilled, what follows `--` stays with this command.
+    sub.add_option("unfilled")->group("")->check([](const std::string& /*word*/) { return "never"; });
+    sub.validate_positionals()->allow_extras()->parse_complete_callback([this, &sub] {
       bool onlyIds = false;
       for (const std::string& word : sub.remaining()) {
         if (!onlyIds && word == "--") {
