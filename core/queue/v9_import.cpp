@@ -95,7 +95,13 @@ void V9Import::takeFiles(const std::string& id, const v9::Remains& remains) {
   if (remains.blobBytes) context_.files.moveIn(record->folder.value_or(""), remains.blob(), context_.inbox.closing);
 
   std::vector<std::string> paths = remains.eventFiles;
-  if (remains.folder) paths.insert(paths.begin(), *remains.folder);
+  if (remains.folder) {
+    // The manifest goes last, so that the next import still knows a folder that is half removed.
+    for (const std::string& name : disk.list(*remains.folder)) {
+      if (name != "manifest.json") disk.remove(*remains.folder + '/' + name);
+    }
+    paths.insert(paths.begin(), *remains.folder);
+  }
   std::set<std::string> parents;
   for (const std::string& path : paths) {
     disk.remove(path);
