@@ -1,0 +1,11 @@
+module.exports = {
+  dependency: {
+    platforms: {
+      android: {
+        cxxModuleCMakeListsModuleName: 'outbox_turbomodule',
+        cxxModuleCMakeListsPath: 'CMakeLists.txt',
+        cxxModuleHeaderName: 'OutboxModule',
+      },
+    },
+  },
+};
