@@ -98,12 +98,10 @@ void Controls::setWifiOnly(bool wifiOnly) {
     haltWhatTheNetworkForbids();
     return;
   }
-  // A task keeps the policy that it was made with. One under way may finish under a policy that is too strict.
+  // A task keeps the policy that it was made with.
   for (const std::int64_t seq : flights_.seqs()) {
     const auto record = context_.store.requests.load(seq);
-    if (!record || record->group.wifi != WifiRule::QueueSetting) continue;
-    ledger_.cancelTasks(seq, [&](const Flight& flight) { return wifiOnly || flight.unstarted(); });
-    ledger_.wantTasks(seq);
+    if (record && record->group.wifi == WifiRule::QueueSetting) ledger_.remakeUnstartedTasks(seq);
   }
 }
 
@@ -117,15 +115,6 @@ void Controls::haltWhatTheNetworkForbids() {
   for (const std::int64_t seq : flights_.seqs()) {
     const auto record = context_.store.requests.load(seq);
     if (record && !context_.conditions().networkAllows(record->group.wifi)) ledger_.halt(seq);
-  }
-}
-
-void Controls::setForeground(bool foreground) {
-  context_.foreground = foreground;
-  if (!foreground || !context_.capabilities.startsLater) return;
-  for (const std::int64_t seq : flights_.seqs()) {
-    ledger_.cancelTasks(seq, [](const Flight& flight) { return flight.madeInBackground && flight.unstarted(); });
-    ledger_.wantTasks(seq);
   }
 }
 

@@ -24,7 +24,6 @@ class Controls {
   Pauses setPaused(const Keys& keys, bool paused);
   void setWifiOnly(bool wifiOnly);
   void setNetwork(Network network);
-  void setForeground(bool foreground);
 
  private:
   void cancel(Record& record);

@@ -18,15 +18,16 @@ std::optional<Time> connectingSince(const Flights::OfRequest& request) {
 
 }  // namespace
 
-bool Dispatcher::expire() {
-  const auto expired = context_.store.requests.expiredBy(context_.turn.now, kTurnBatch);
+bool Dispatcher::expire(const std::function<bool(const Record&)>& may) {
+  const int most = kTurnBatch + static_cast<int>(flights_.byRequest().size());
+  const auto expired = context_.store.requests.expiredBy(context_.turn.now, most);
   for (const std::int64_t seq : expired) {
     auto record = context_.store.requests.load(seq);
-    if (!record) continue;
+    if (!record || !may(*record)) continue;
     const std::string last = record->lastError ? "; the last failure was: " + record->lastError->message : "";
     ledger_.fail(*record, {.kind = ErrorKind::Expired, .message = "the deadline passed" + last});
   }
-  if (std::ssize(expired) < kTurnBatch) return true;
+  if (std::ssize(expired) < most) return true;
   context_.turn.again = true;
   return false;
 }

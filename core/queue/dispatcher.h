@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "queue/launcher.h"
@@ -13,8 +14,8 @@ class Dispatcher {
   Dispatcher(Context& context, Flights& flights, ReadyIndex& ready, Ledger& ledger, Launcher& launcher)
       : context_(context), flights_(flights), ready_(ready), ledger_(ledger), launcher_(launcher) {}
 
-  /// Ends the requests whose deadline has passed. True if none is left.
-  bool expire();
+  /// Ends the requests whose deadline has passed, but for those with tasks that `may` spares. True if none is left.
+  bool expire(const std::function<bool(const Record&)>& may);
   /// The last step of a turn. Unless `sending`, it only queues again what has no task left.
   void dispatch(bool sending);
   /// With a transport that starts tasks later: looks for the missing tasks of all that wait or run.

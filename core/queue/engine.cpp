@@ -119,9 +119,11 @@ void Engine::moveRequests() {
   const Time now = context_.turn.now;
   recovery_.advance();
   if (upkeep_.failing()) dispatcher_.reviewAll();
-  const bool noneExpired = !recovery_.done() || dispatcher_.expire();
+  const bool noneExpired =
+      recovery_.matched() && dispatcher_.expire([this](const Record& record) { return recovery_.mayExpire(record); });
   if (runs_.overdue(now)) haltTransfers();
-  dispatcher_.dispatch(runs_.sending(now) && recovery_.matched() && noneExpired);
+  dispatcher_.dispatch(runs_.sending(now) && noneExpired);
+  handoff_.askForWantedList();
 }
 
 /// Works out what the queue will do next, and answers those who wait for it to have nothing to do.

@@ -34,8 +34,10 @@ class Engine final : private TransportEvents {
   /// Any thread. Steps go on until closed().
   void close();
   [[nodiscard]] bool closed() const { return closed_; }
-  /// Files are being written, or a result is not flushed.
-  [[nodiscard]] bool working() const { return context_.inbox.offloading() || context_.announcer.holding(); }
+  /// Files are being written, a result is not flushed, or tasks are being repaired.
+  [[nodiscard]] bool working() const {
+    return context_.inbox.offloading() || context_.announcer.holding() || !recovery_.done();
+  }
 
   /// The public API over this engine, for an owner that steps it.
   std::unique_ptr<Queue> makeQueue();

@@ -73,6 +73,7 @@ void Flights::markMissed(const TaskKey& key) {
   if (flight == nullptr) return;
   undoWithTurn(key.seq);
   flight->missed = true;
+  flight->connected = false;
   context_.store.tasks.write(*flight);
 }
 

@@ -16,9 +16,8 @@ struct Flight : StoredTask {
   std::int64_t bytesSent = 0;
   bool connected = false;
   Time madeAt;
-
-  /// Whether it can be made anew with nothing lost.
-  [[nodiscard]] bool unstarted() const { return bytesSent == 0; }
+  /// The number of the first of the system's lists that can show it. Unset until the transport has it.
+  std::optional<int> firstList = 0;
 };
 
 /// The flights, by request. Each change is written to the store, and undone with the turn.

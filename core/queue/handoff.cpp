@@ -4,7 +4,8 @@
 
 namespace outbox {
 
-void Handoff::start(const Flight& flight, const Record& record, Task task, std::vector<Segment> body) {
+void Handoff::start(Flight flight, const Record& record, Task task, std::vector<Segment> body) {
+  flight.firstList.reset();
   flights_.add(flight, record);
   auto segmented = std::make_shared<const SegmentedBody>(context_.environment.disk, std::move(body));
   task.body = segmented;
@@ -13,7 +14,7 @@ void Handoff::start(const Flight& flight, const Record& record, Task task, std::
     if (context_.capabilities.needsBodyFile) {
       startFromFile(key, std::move(task), segmented);
     } else {
-      transport_.start(std::move(task));
+      handOver(key, std::move(task));
     }
   });
 }
@@ -40,10 +41,25 @@ void Handoff::startFromFile(const TaskKey& key, Task task, const std::shared_ptr
       const Failure failure = error->code() == ErrorCode::FileMissing ? Failure::FileGone : Failure::Local;
       events_.finished(task.key, {.failure = failure, .message = error->what()});
     } else {
-      transport_.start(task);
+      handOver(key, task);
     }
   });
   ++preparing_;
+}
+
+void Handoff::handOver(const TaskKey& key, Task task) {
+  flights_.find(key)->firstList = lastList_ + 1;
+  transport_.start(std::move(task));
+}
+
+void Handoff::askForWantedList() {
+  if (!listWanted_ || listAsked_ || context_.inbox.closing) return;
+  context_.turn.afterCommit.emplace_back([this] {
+    listWanted_ = false;
+    listAsked_ = true;
+    ++lastList_;
+    transport_.list();
+  });
 }
 
 void Handoff::cancel(const TaskKey& key) {
@@ -60,7 +76,8 @@ void Handoff::ended(const TaskKey& key) {
 
 void Handoff::adopt(const HeldTask& task) {
   const auto key = TaskKey::parse(task.key);
-  if (Flight* flight = key ? flights_.find(*key) : nullptr) flights_.setBytesSent(*flight, task.bytesSent);
+  Flight* flight = key ? flights_.find(*key) : nullptr;
+  if (flight != nullptr && task.bytesSent > flight->bytesSent) flights_.setBytesSent(*flight, task.bytesSent);
   context_.turn.afterCommit.emplace_back([this, task] { transport_.adopt(task); });
 }
 

@@ -12,11 +12,21 @@ class Handoff {
   Handoff(Context& context, Flights& flights, Transport& transport, TransportEvents& events)
       : context_(context), flights_(flights), transport_(transport), events_(events) {}
 
-  void start(const Flight& flight, const Record& record, Task task, std::vector<Segment> body);
+  void start(Flight flight, const Record& record, Task task, std::vector<Segment> body);
   /// The task's outcome is no longer expected.
   void cancel(const TaskKey& key);
   /// The task's outcome has come.
   void ended(const TaskKey& key);
+
+  /// What the queue has heard of a task may be old, as the system goes on while the app is suspended. So before
+  /// a task is replaced or given up, the system is asked what it holds.
+  void wantList() { listWanted_ = context_.capabilities.outlivesProcess; }
+  /// Once in each turn.
+  void askForWantedList();
+  void listCame() { listAsked_ = false; }
+  [[nodiscard]] bool listing() const { return listWanted_ || listAsked_; }
+  /// Whether the transport had the task when it was last asked for a list.
+  [[nodiscard]] bool listable(const Flight& flight) const { return flight.firstList && *flight.firstList <= lastList_; }
 
   void adopt(const HeldTask& task);
   void discard(const HeldTask& task);
@@ -28,6 +38,7 @@ class Handoff {
 
  private:
   void startFromFile(const TaskKey& key, Task task, const std::shared_ptr<const SegmentedBody>& body);
+  void handOver(const TaskKey& key, Task task);
   void removeFile(const std::string& name) noexcept;
 
   Context& context_;
@@ -35,6 +46,9 @@ class Handoff {
   Transport& transport_;
   TransportEvents& events_;
   int preparing_ = 0;
+  int lastList_ = 0;
+  bool listWanted_ = false;
+  bool listAsked_ = context_.capabilities.outlivesProcess;  ///< The first comes by itself.
 };
 
 }  // namespace outbox

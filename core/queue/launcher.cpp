@@ -84,6 +84,7 @@ void Launcher::makeTask(const Record& record, const Request& request, int number
   task.idleTimeout = request.timeouts.idle;
   task.startAt = flight.startAt;
   task.wifiOnly = context_.conditions().needsWifi(record.group.wifi);
+  task.highPriority = request.priority == Priority::High;
   handoff_.start(flight, record, std::move(task), std::move(step.body));
 }
 

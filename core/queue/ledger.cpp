@@ -134,8 +134,9 @@ void Ledger::cancelTasks(std::int64_t seq, const std::function<bool(const Flight
 void Ledger::remakeUnstartedTasks(std::int64_t seq) {
   // Any other transport starts a task at once, so one that has reported nothing may well be sent.
   if (!context_.capabilities.startsLater || !flights_.any(seq)) return;
-  cancelTasks(seq, &Flight::unstarted);
+  cancelTasks(seq, [&](const Flight& flight) { return !flight.firstList || flight.startAt > context_.turn.now; });
   wantTasks(seq);
+  handoff_.wantList();
 }
 
 void Ledger::halt(std::int64_t seq) {

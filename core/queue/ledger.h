@@ -39,7 +39,8 @@ class Ledger {
   void endWait(Record& record);
 
   void cancelTasks(std::int64_t seq, const std::function<bool(const Flight&)>& which = nullptr);
-  /// Cancels the tasks that have sent nothing yet, to be made anew as things stand now.
+  /// Cancels the tasks that cannot have started, to be made anew as things stand now. Recovery judges the others by
+  /// the system's next list.
   void remakeUnstartedTasks(std::int64_t seq);
   /// Stops the request's transfers with no result.
   void halt(std::int64_t seq);

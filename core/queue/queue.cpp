@@ -250,7 +250,7 @@ void Queue::setNetwork(Network network) {
 }
 
 void Queue::setForeground(bool foreground) {
-  engine_.context_.inbox.fact([&engine = engine_, foreground] { engine.controls_.setForeground(foreground); });
+  engine_.context_.inbox.fact([&engine = engine_, foreground] { engine.recovery_.setForeground(foreground); });
 }
 
 Reply<Outlook> Queue::outlook() {
@@ -263,6 +263,7 @@ Reply<Outlook> Queue::outlook() {
 Reply<> Queue::caughtUp() {
   return Call(engine_.context_).signal([&engine = engine_](const Answer<>& answer) {
     engine.awaitingCatchUp_.push_back(answer);
+    engine.handoff_.wantList();
   });
 }
 

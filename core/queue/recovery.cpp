@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "rules/relaunch.h"
-
 namespace outbox {
 namespace {
 /// The system's list leaves out a task that has ended, whose outcome may come a little later.
 constexpr Duration kOutcomeWait = std::chrono::seconds(10);
+
+TaskKey taskKeyOf(const std::string& key) { return TaskKey::parse(key).value_or(TaskKey()); }
 }  // namespace
 
 Recovery::Progress& Recovery::edit() {
@@ -23,35 +23,67 @@ void Recovery::begin() {
   edit().matched = true;
 }
 
+CommittedKey Recovery::describe(const Flight& flight) {
+  CommittedKey entry{.key = flight.key.str(), .wanted = false};
+  const auto record = context_.store.requests.load(flight.key.seq);
+  if (!record || record->generation != flight.key.generation) return entry;
+  // Parts that were under way when another parked the request may finish, but a launch does not take them up.
+  const bool parked = record->state == State::AwaitingAuth;
+  entry.wanted = record->state == State::Queued || record->state == State::Running || (parked && matched());
+  entry.waitedBefore = flight.missed && !matched();
+  entry.listable = handoff_.listable(flight);
+  entry.outdated = flight.bytesSent == 0 && (parked || flight.credentials != record->credentials ||
+                                             (flight.madeInBackground && context_.foreground));
+  entry.wifiOnly = context_.conditions().needsWifi(record->group.wifi);
+  return entry;
+}
+
 void Recovery::match(const std::vector<HeldTask>& held) {
-  if (matched()) return;
+  handoff_.listCame();
   std::vector<CommittedKey> committed;
-  for (const Flight& flight : flights_.all()) {
-    const auto record = context_.store.requests.load(flight.key.seq);
-    const bool wanted = record && record->generation == flight.key.generation &&
-                        (record->state == State::Queued || record->state == State::Running);
-    committed.push_back({flight.key.str(), wanted, flight.missed});
-  }
+  for (const Flight& flight : flights_.all()) committed.push_back(describe(flight));
   const RelaunchPlan plan = planRelaunch(held, committed);
-  const auto parsed = [](const std::string& key) { return TaskKey::parse(key).value_or(TaskKey()); };
 
   Progress& state = edit();
-  state.matched = true;
+  const bool atLaunch = !std::exchange(state.matched, true);
+  state.listedAt = context_.turn.now;
   for (const HeldTask& task : plan.discard) handoff_.discard(task);
   for (const HeldTask& task : plan.adopt) handoff_.adopt(task);
-  for (const std::string& key : plan.abandon) abandon(parsed(key));
+  for (const std::string& key : plan.abandon) abandon(taskKeyOf(key));
+  for (const std::string& key : plan.remake) {
+    handoff_.cancel(taskKeyOf(key));
+    ledger_.wantTasks(taskKeyOf(key).seq);
+  }
+  const auto earlier = std::exchange(state.awaited, {plan.await.begin(), plan.await.end()});
   for (const std::string& key : plan.await) {
-    flights_.markMissed(state.awaited.emplace_back(parsed(key)));
+    if (earlier.contains(key)) continue;
+    flights_.markMissed(taskKeyOf(key));
     state.awaitUntil = context_.turn.now + kOutcomeWait;
   }
+  if (!atLaunch) return;
   handoff_.sweep();
   dispatcher_.reviewAll();
 }
 
+void Recovery::setForeground(bool foreground) {
+  context_.foreground = foreground;
+  if (foreground) handoff_.wantList();
+}
+
+bool Recovery::mayExpire(const Record& record) {
+  if (!context_.capabilities.outlivesProcess || !flights_.any(record.seq)) return true;
+  if (state_.listedAt < record.expiresAt) {
+    handoff_.wantList();
+    return false;
+  }
+  const auto isAwaited = [&](const Flight& flight) { return state_.awaited.contains(flight.key.str()); };
+  return std::ranges::none_of(flights_.of(record.seq), isAwaited);
+}
+
 void Recovery::advance() {
   if (!state_.awaitUntil) return;
-  const auto stillMissing = [&](const TaskKey& key) {
-    const Flight* flight = flights_.find(key);
+  const auto stillMissing = [&](const std::string& key) {
+    const Flight* flight = flights_.find(taskKeyOf(key));
     return flight != nullptr && !flight->connected;
   };
   const Duration left = *state_.awaitUntil - context_.turn.now;
@@ -59,8 +91,8 @@ void Recovery::advance() {
   const bool over = left <= Duration::zero() || left > kOutcomeWait;
   if (!over && std::ranges::any_of(state_.awaited, stillMissing)) return;
   Progress& state = edit();
-  for (const TaskKey& key : std::exchange(state.awaited, {})) {
-    if (stillMissing(key)) abandon(key);
+  for (const std::string& key : std::exchange(state.awaited, {})) {
+    if (stillMissing(key)) abandon(taskKeyOf(key));
   }
   state.awaitUntil.reset();
 }

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 #include <functional>
-#include <set>
+#include <map>
 
 namespace outbox {
 
 RelaunchPlan planRelaunch(const std::vector<HeldTask>& held, const std::vector<CommittedKey>& committed) {
-  std::set<std::string> unmatched;
+  std::map<std::string, const CommittedKey*> unmatched;
   for (const CommittedKey& entry : committed) {
-    if (entry.wanted) unmatched.insert(entry.key);
+    if (entry.wanted) unmatched.emplace(entry.key, &entry);
   }
 
   RelaunchPlan plan;
@@ -17,10 +17,15 @@ RelaunchPlan planRelaunch(const std::vector<HeldTask>& held, const std::vector<C
   std::vector<HeldTask> furthestFirst = held;
   std::ranges::sort(furthestFirst, std::greater<>(), &HeldTask::bytesSent);
   for (HeldTask& task : furthestFirst) {
-    (unmatched.erase(task.key) == 1 ? plan.adopt : plan.discard).push_back(std::move(task));
+    const auto match = unmatched.extract(task.key);
+    const CommittedKey* entry = match ? match.mapped() : nullptr;
+    const bool remake =
+        entry != nullptr && (entry->wifiOnly != task.wifiOnly || (entry->outdated && task.bytesSent == 0));
+    if (remake) plan.remake.push_back(task.key);
+    (entry != nullptr && !remake ? plan.adopt : plan.discard).push_back(std::move(task));
   }
   for (const CommittedKey& entry : committed) {
-    const bool missing = unmatched.contains(entry.key);
+    const bool missing = entry.listable && unmatched.contains(entry.key);
     if (!entry.wanted || (missing && entry.waitedBefore)) {
       plan.abandon.push_back(entry.key);
     } else if (missing) {

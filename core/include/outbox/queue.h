@@ -105,6 +105,7 @@ class Queue {
   void setForeground(bool foreground);
   Reply<Outlook> outlook();
   /// Answers when every outcome reported so far is flushed and the tasks that follow from it are made.
+  /// With a transport that outlives the process, that includes the repair of tasks that the system has lost.
   Reply<> caughtUp();
 
  private:

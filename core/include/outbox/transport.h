@@ -46,6 +46,7 @@ struct Task {
   Duration idleTimeout{};
   std::optional<Time> startAt;  ///< With Capabilities::startsLater: not before this time.
   bool wifiOnly = false;        ///< With Capabilities::startsLater: only over Wi-Fi.
+  bool highPriority = false;    ///< With Capabilities::limitsConcurrency: a hint to send it first.
 };
 
 enum class Failure {
@@ -91,11 +92,12 @@ class ResponseBuilder {
   std::size_t headerBytes_ = 0;
 };
 
-/// A task from an earlier process that the system still holds.
+/// A task that the system holds, and that has not ended. It may be from an earlier process.
 struct HeldTask {
   std::string handle;  ///< The transport's own name for it. Two held tasks can share a key.
   std::string key;     ///< Whatever the task carries, even if the queue never made it.
   std::int64_t bytesSent = 0;
+  bool wifiOnly = false;
 };
 
 /// Where a transport reports, from any thread, between open() and the return of close(). No call blocks.
@@ -108,7 +110,7 @@ class TransportEvents {
   virtual void progressed(const std::string& key, std::int64_t bytesSent) = 0;
   /// Once per task. Late and repeated outcomes do no harm.
   virtual void finished(const std::string& key, Outcome outcome) = 0;
-  /// With Capabilities::outlivesProcess: once after open(). No task is made before it.
+  /// With Capabilities::outlivesProcess: once after open(), and no task is made before that. Once after each list().
   virtual void listed(std::vector<HeldTask> tasks) = 0;
 };
 
@@ -129,6 +131,8 @@ class Transport {
   virtual void start(Task task) = 0;
   /// Stops a task; an unknown key is fine. Still report a response that was already complete.
   virtual void cancel(const std::string& key) = 0;
+  /// With Capabilities::outlivesProcess: asks the system afresh, and answers with TransportEvents::listed.
+  virtual void list() {}
   /// Keeps a listed task, and resumes it if it is suspended. From here on cancel() reaches it by its key.
   virtual void adopt(const HeldTask& /*task*/) {}
   /// Cancels a listed task, and reports no failure for it: its key may belong to another.
