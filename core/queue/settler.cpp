@@ -45,6 +45,10 @@ void Settler::finished(const std::string& key, const Outcome& outcome) {
   try {
     if (!flight) {
       settleLate(*record, *parsed, outcome);
+    } else if (!flight->exchange && !outcome.response && outcome.failure == Failure::Stopped) {
+      // A force quit says nothing of the server, so it earns no wait. Each launch can see it only once.
+      if (!flights_.any(record->seq)) ledger_.halt(record->seq);
+      ledger_.wantTasks(record->seq);
     } else if (!endedBeforeItsTime(*flight, outcome)) {
       settle(*record, *flight, outcome);
     }
