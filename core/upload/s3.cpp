@@ -28,7 +28,7 @@ Verdict judgeCompletion(const Response& response) {
   if (error == std::string::npos) {
     // It keeps the connection alive with white space, which a proxy may end as if it were the whole body.
     const std::string_view text = trim(body);
-    const bool cutOff = !body.empty() && (text.empty() || text.ends_with("?>"));
+    const bool cutOff = (!body.empty() || response.bodyTruncated) && (text.empty() || text.ends_with("?>"));
     return cutOff ? Verdict::http(Kind::Retry, response, "the completion's answer broke off") : Verdict();
   }
   const auto tag = body.find("<Code>", error);
