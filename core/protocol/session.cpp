@@ -1,5 +1,6 @@
 #include "protocol/session.h"
 
+#include <charconv>
 #include <map>
 #include <mutex>
 
@@ -54,6 +55,15 @@ void resolvePaths(Request& request, const std::string& folder) {
   resolve(request.file);
   if (!request.form) return;
   for (FormField& field : *request.form) resolve(field.path);
+}
+
+/// The number that a command begins with, so that even one that cannot be parsed is refused to its caller.
+std::int64_t leadingCall(std::string_view command) {
+  constexpr std::string_view kStart = R"({"call":)";
+  std::int64_t call = 0;
+  if (command.starts_with(kStart))
+    std::from_chars(command.data() + kStart.size(), command.data() + command.size(), call);
+  return call;
 }
 
 Error asError(const std::exception& exception) {
@@ -115,6 +125,8 @@ class Session::Exchange {
         {"takeDiagnostics", [](Exchange& e) { e.answer(e.queue_.takeDiagnostics()); }},
         {"importV9", [](Exchange& e) { e.answer(e.queue_.importV9(e.command_["directory"].as<std::string>())); }},
         {"outlook", [](Exchange& e) { e.answer(e.queue_.outlook()); }},
+        {"caughtUp", [](Exchange& e) { e.answer(e.queue_.caughtUp()); }},
+        {"ping", [](Exchange& e) { e.done(); }},
         {"subscribe", [](Exchange& e) { e.subscribe(); }},
     };
     const auto op = command_["op"].as<std::string>();
@@ -169,6 +181,7 @@ class Session::Exchange {
     command_["id"].into(filter.id);
     command_["limit"].into(filter.limit);
     command_["peek"].into(filter.peek);
+    command_["counted"].into(filter.counted);
     filter.keys = keys();
     answer<std::vector<Result>, ResultPage>(queue_.results(std::move(filter)));
   }
@@ -222,7 +235,7 @@ Session::Session(Queue& queue, Sink sink) : queue_(queue), outlet_(std::make_sha
 Session::~Session() { outlet_->shut(); }
 
 void Session::handle(std::string_view command, std::string_view payload) noexcept {
-  std::int64_t call = 0;
+  std::int64_t call = leadingCall(command);
   try {
     try {
       const Json json = Json::parse(command);

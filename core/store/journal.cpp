@@ -104,6 +104,7 @@ std::vector<Result> Journal::read(const ResultFilter& filter) {
   }
   if (filter.peek) return results;
   for (Result& result : results) {
+    if (filter.counted && std::ranges::find(*filter.counted, result.key) == filter.counted->end()) continue;
     database_.run("UPDATE results SET deliveries = ? WHERE position = ?", ++result.deliveries, result.position);
   }
   return results;

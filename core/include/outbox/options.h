@@ -53,6 +53,7 @@ struct ResultFilter {
   Keys keys{};
   int limit = 256;    ///< A page also ends after about 4 MiB.
   bool peek = false;  ///< Leaves Result::deliveries as it is.
+  Keys counted{};     ///< The others are only peeked at: their reader has no use for them yet.
 };
 
 struct HeaderScope {
