@@ -107,4 +107,9 @@ void Database::checkpointOnClose(bool enabled) {
   sqlite3_db_config(handle_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, enabled ? 0 : 1, nullptr);
 }
 
+void Database::eraseForGood() {
+  execute("PRAGMA secure_delete = ON; PRAGMA max_page_count = " + std::to_string(PageWiper::kMaxPages));
+  if (first<int>("PRAGMA auto_vacuum") == 0) wiper_.emplace(handle_);
+}
+
 }  // namespace outbox

@@ -11,6 +11,7 @@
 
 #include "outbox/error.h"
 #include "outbox/types.h"
+#include "store/page_wiper.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -141,6 +142,8 @@ class Database {
   void rollBack() noexcept;
   /// Whether closing moves the WAL into the database file.
   void checkpointOnClose(bool enabled);
+  /// From now on, what is erased is gone from the database file after the next checkpoint.
+  void eraseForGood();
 
  private:
   sqlite3_stmt* prepared(const char* sql);
@@ -148,6 +151,7 @@ class Database {
 
   sqlite3* handle_ = nullptr;
   std::unordered_map<const char*, sqlite3_stmt*> statements_;
+  std::optional<PageWiper> wiper_;
 };
 
 }  // namespace outbox

@@ -29,8 +29,9 @@ std::unique_ptr<Database> openDatabase(const Folder& folder, Time now) {
     database->checkpointOnClose(true);
     if (isNew) rescueUnclaimedBodies(folder, now);
     database->execute(
-        "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON;"
-        "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608");
+        "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL; PRAGMA temp_store = MEMORY;"
+        "PRAGMA journal_size_limit = 8388608");
+    database->eraseForGood();
     migrate(*database);
     if (disk.makeFolder(folder.bodies()) || isNew) disk.open(folder.root())->sync();
     return database;
@@ -88,6 +89,7 @@ void Store::scrub() {
   // The file of an empty queue shrinks back, at the cost of a few pages.
   if (empty) database_->execute("VACUUM");
   if (database_->first<int>("PRAGMA wal_checkpoint(TRUNCATE)") != 0) throw StoreError("the queue's WAL is in use");
+  database_->execute("PRAGMA shrink_memory");  // The cached pages are not wiped.
   needsScrub_ = false;
 }
 

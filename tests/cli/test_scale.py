@@ -1,5 +1,7 @@
 """Many requests, many kills and large files, on the optimised build."""
 
+import contextlib
+import sqlite3
 import hashlib
 import itertools
 import json
@@ -143,3 +145,5 @@ def test_no_header_of_a_removed_request_stays_among_thousands_that_remain(optimi
             optimised("cancel", *gone[start : start + 500])
     left = {int(n) for path in optimised.files() for n in re.findall(rb"TOKEN-(\d+)-", path.read_bytes())}
     assert left == set(range(4000)) - set(gone)
+    with contextlib.closing(sqlite3.connect(optimised.dir / "outbox.db")) as database:
+        assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
