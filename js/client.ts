@@ -1,0 +1,158 @@
+import type { Channel } from './channel';
+import { chunkPlan } from './chunk-plan';
+import { Delivery } from './delivery';
+import { messageOf, OutboxError } from './errors';
+import type { AnyDefinition } from './handlers';
+import { toJson } from './json';
+import { createMutation, type Outlet } from './mutation';
+import type { QueueEvents } from './protocol';
+import type { Configuration, Scope, Subscription, UploadClient } from './types';
+import { useRequests } from './use-requests';
+
+const PUBLIC_EVENTS: readonly string[] = ['state', 'progress', 'attempt'];
+
+function invalid(message: string): never {
+  throw new OutboxError('E_INVALID', message);
+}
+
+/** These never reach the core, which checks all else. */
+function checkFunctions(holder: object, names: readonly string[]): void {
+  for (const [name, value] of Object.entries(holder)) {
+    if (names.includes(name) && value != null && typeof value !== 'function') invalid(`${name}: must be a function`);
+  }
+}
+
+/** A scope that is misspelt, or a bare list of keys, would otherwise mean the whole queue. */
+function checkedScope(scope: Scope | null | undefined, fields: readonly string[] = ['keys']): Scope {
+  if (scope == null) return {};
+  if (typeof scope !== 'object' || Array.isArray(scope)) invalid('the scope must be an object, such as {keys: ["a"]}');
+  const unknown = Object.keys(scope).find((name) => !fields.includes(name));
+  return unknown === undefined ? scope : invalid(`unknown field "${unknown}"; a scope has ${fields.join(' and ')}`);
+}
+
+/** The public API over a channel. Its members are arrow functions, so they can be passed around on their own. */
+export function createClient(channel: Channel, onClose?: () => Promise<void>): { client: UploadClient; delivery: Delivery } {
+  let settings: Pick<Configuration, 'headers' | 'enqueueTimeoutMs' | 'onWarning'> = {};
+  let defaults: object = {};
+  let configured = false;
+  let closing: Promise<void> | undefined;
+  let closed = false;
+  const subscriptions = new Set<Subscription>();
+
+  function warn(message: string, cause?: unknown): void {
+    try {
+      if (settings.onWarning) return settings.onWarning(message, cause);
+    } catch {
+      // The warning goes to the console instead.
+    }
+    console.warn(`Outbox: ${message}`);
+  }
+
+  function open(): Channel {
+    if (closed) throw new OutboxError('E_CLOSED', 'the client is closed');
+    return channel;
+  }
+
+  async function command(op: string, fields: object, payload?: object): Promise<void> {
+    await open().call(op, fields, payload && toJson(payload));
+  }
+
+  function listen<Name extends keyof QueueEvents>(name: Name, listener: (event: QueueEvents[Name]) => void): Subscription {
+    const subscription = open().on(name, (event) => {
+      try {
+        listener(event);
+      } catch (thrown) {
+        warn(`a listener for "${name}" threw: ${messageOf(thrown)}`, thrown);
+      }
+    });
+    subscriptions.add(subscription);
+    return {
+      remove: () => {
+        subscriptions.delete(subscription);
+        subscription.remove();
+      },
+    };
+  }
+
+  const delivery = new Delivery(channel, warn);
+  const outlet: Outlet = {
+    channel,
+    delivery,
+    enqueueFields() {
+      open();
+      return { defaults: { ...defaults, headers: settings.headers?.() } };
+    },
+    watch(key, stored) {
+      const limit = settings.enqueueTimeoutMs;
+      if (limit == null) return;
+      const timer = setTimeout(() => warn(`a request of "${key}" is still being stored after ${limit} ms`), limit);
+      const stop = (): void => clearTimeout(timer);
+      stored.then(stop, stop);
+    },
+  };
+
+  const define = (definition: AnyDefinition): unknown => {
+    if (typeof definition.key !== 'string' || definition.key === '') invalid('key: must be a string that is not empty');
+    if (typeof definition.request !== 'function') invalid('request: must be a function');
+    checkFunctions(definition, ['response', 'onSuccess', 'onError']);
+    delivery.define(definition);
+    return createMutation(definition, outlet);
+  };
+
+  const client: UploadClient = {
+    define: define as UploadClient['define'],
+
+    configure: (configuration = {}) => {
+      checkFunctions(configuration, ['headers', 'onWarning']);
+      const { headers, enqueueTimeoutMs, onWarning, definitions, android, ...rest } = configuration;
+      const binding = open().open();
+      if (android) binding.configurePlatform?.(toJson({ android }));
+      defaults = JSON.parse(toJson(rest)) as object;
+      settings = { headers, enqueueTimeoutMs, onWarning };
+      channel.call('checkDefaults', { defaults }).catch((thrown: unknown) => {
+        warn(`every mutate will be refused: ${messageOf(thrown)}`, thrown);
+      });
+      for (const { key } of definitions ?? []) {
+        if (!delivery.defines(key)) warn(`definitions: "${key}" was not made by this client's define()`);
+      }
+      if (configured) return;
+      listen('diagnostic', ({ message }) => warn(message));
+      listen('results', () => delivery.wake());
+      configured = true;
+      delivery.start();
+    },
+
+    getRequests: (filter = {}) => open().rows(filter),
+    useRequests: (filter) => useRequests(channel, filter),
+    pause: async (scope) => command('pause', checkedScope(scope)),
+    resume: async (scope) => command('resume', checkedScope(scope)),
+    cancel: (id) => command('cancel', { id }),
+    retry: (id) => command('retry', { id }),
+    updateHeaders: async (headers, scope) => command('updateHeaders', { headers, ...checkedScope(scope, ['keys', 'origin']) }),
+    updateUrls: (id, update) => command('updateUrls', { id }, update),
+    setWifiOnly: (wifiOnly) => command('setWifiOnly', { wifiOnly }),
+    takeDiagnostics: async () => open().call('takeDiagnostics'),
+    chunkPlan,
+
+    clear: async (scope) => {
+      const fields = checkedScope(scope);
+      await open().call('clear', fields);
+      delivery.drop(fields.keys);
+    },
+
+    addListener: (name, listener) => {
+      if (!PUBLIC_EVENTS.includes(name)) invalid(`"${name}" is not an event. They are ${PUBLIC_EVENTS.join(', ')}`);
+      return listen(name, listener);
+    },
+
+    close: () =>
+      (closing ??= delivery.stop().then(() => {
+        closed = true;
+        for (const subscription of subscriptions) subscription.remove();
+        return onClose?.();
+      })),
+
+    android: { addNotificationListener: (listener) => listen('notification', () => listener()) },
+  };
+  return { client, delivery };
+}

@@ -1,0 +1,4 @@
+// What every entry point exports.
+export { chunkPlan } from './chunk-plan';
+export { OutboxError, type ErrorCode } from './errors';
+export type * from './types';

@@ -1,0 +1,173 @@
+import type { Channel } from './channel';
+import { messageOf } from './errors';
+import { handle, type AnyDefinition } from './handlers';
+import type { Result, ResultPage } from './protocol';
+import type { StateEvent } from './types';
+
+const PAGE = 1024;
+/** The journal is read no further while this many results wait for their handlers, which bounds the memory. */
+const MOST_UNFINISHED = 2048;
+
+/** The results of one key that had no definition when they were read. They stay in the journal, not here. */
+interface Held {
+  after: number;
+  count: number;
+}
+
+/** Reads the journal, calls the handlers and acknowledges. Each result is handed out once in each run of the app. */
+export class Delivery {
+  private readonly definitions = new Map<string, AnyDefinition>();
+  private readonly held = new Map<string, Held>();
+  /** By id: the `mutate` calls that have not resolved, and the handlers that have not finished. */
+  private readonly lines = new Map<string, Promise<unknown>>();
+  /** Read, but not yet with a handler. */
+  private readonly waiting = new Set<Result>();
+  private unfinished = 0;
+  private onRoom: (() => void) | undefined;
+  private acknowledgements: string[] = [];
+  private cursor = 0;
+  private unread = false;
+  private reading: Promise<void> | undefined;
+  private state: 'new' | 'started' | 'stopped' = 'new';
+
+  constructor(
+    private readonly channel: Channel,
+    private readonly warn: (message: string, cause?: unknown) => void,
+  ) {}
+
+  define(definition: AnyDefinition): void {
+    this.definitions.set(definition.key, definition);
+    if (this.held.has(definition.key)) this.wake();
+  }
+
+  defines(key: string): boolean {
+    return this.definitions.has(key);
+  }
+
+  start(): void {
+    if (this.state === 'new') this.state = 'started';
+    this.wake();
+  }
+
+  /** The journal has something new. */
+  wake(): void {
+    this.unread = true;
+    if (this.state === 'started') this.reading ??= this.read();
+  }
+
+  /** The id's later results wait for this promise, which must not reject. */
+  holdBack(id: string, until: Promise<unknown>): void {
+    const before = this.lines.get(id);
+    const end = before ? before.then(() => until) : until;
+    this.lines.set(id, end);
+    void end.then(() => this.lines.get(id) === end && this.lines.delete(id));
+  }
+
+  /** After a `clear`: the results that were read before it must reach no handler. */
+  drop(keys: readonly string[] | undefined): void {
+    for (const result of this.waiting) if (keys?.includes(result.key) ?? true) this.waiting.delete(result);
+  }
+
+  /** Resolves when all that the journal held has been handled, and the acknowledgements have been sent. */
+  async finished(): Promise<void> {
+    while (this.reading ?? this.lines.size > 0) await Promise.all([this.reading, ...this.lines.values()]);
+    this.sendAcknowledgements();
+  }
+
+  stop(): Promise<void> {
+    this.state = 'stopped';
+    return this.finished();
+  }
+
+  private async read(): Promise<void> {
+    try {
+      while (this.unread && this.state === 'started') {
+        this.unread = false;
+        await this.readHeld();
+        await this.readNew();
+      }
+    } catch (thrown) {
+      this.warn(`results cannot be read, and wait in the journal: ${messageOf(thrown)}`, thrown);
+    }
+    this.reading = undefined;
+  }
+
+  private async readNew(): Promise<void> {
+    const counted = [...this.definitions.keys()];
+    const { results, positions } = await this.readPage({ after: this.cursor, limit: PAGE, counted });
+    for (const [index, result] of results.entries()) {
+      const after = this.cursor;
+      this.cursor = positions[index] ?? after;
+      if (result.kind === 'cancelled' || counted.includes(result.key)) this.handOut(result);
+      else this.hold(result, after);
+    }
+    if (results.length > 0) this.unread = true;
+  }
+
+  private async readHeld(): Promise<void> {
+    for (const [key, held] of this.held) {
+      if (!this.defines(key)) continue;
+      while (held.count > 0 && this.state === 'started') {
+        const limit = Math.min(held.count, PAGE);
+        const { results, positions } = await this.readPage({ keys: [key], after: held.after, limit });
+        // Those past the cursor are not the held ones, some of which must have been removed. Their turn comes.
+        const own = results.filter((_, index) => (positions[index] ?? 0) <= this.cursor);
+        for (const result of own) this.handOut(result);
+        held.after = positions[own.length - 1] ?? held.after;
+        held.count = own.length === 0 ? 0 : held.count - own.filter(({ kind }) => kind !== 'cancelled').length;
+      }
+      this.held.delete(key);
+    }
+  }
+
+  private async readPage(filter: object): Promise<ResultPage> {
+    while (this.unfinished >= MOST_UNFINISHED) await new Promise<void>((resolve) => (this.onRoom = resolve));
+    const page = await this.channel.call<ResultPage>('results', filter);
+    for (const result of page.results) this.waiting.add(result);
+    // A mutate's answer may have come along with its result. Waiting for a new task lets its caller go on first.
+    // A timer would not do: Android stops them in the background.
+    if (page.results.length > 0) await this.channel.call('ping');
+    return page;
+  }
+
+  private hold(result: Result, after: number): void {
+    const { id, key, vars, kind, attempts, at } = result;
+    const held = this.held.get(key) ?? { after, count: 0 };
+    this.held.set(key, held);
+    held.count++;
+    if (!this.waiting.delete(result) || this.defines(key) || !this.channel.hasListeners('state')) return;
+    const [row] = this.channel.rows({ id, key, state: kind });
+    const event: StateEvent = row ?? { id, key, vars, state: kind, bytesSent: 0, totalBytes: 0, attempts, updatedAt: at };
+    this.channel.emit('state', { ...event, reason: 'unhandled-key' });
+  }
+
+  private handOut(result: Result): void {
+    this.unfinished++;
+    this.holdBack(result.id, this.run(result, this.lines.get(result.id)));
+  }
+
+  private async run(result: Result, turn: Promise<unknown> | undefined): Promise<void> {
+    if (turn) await turn;
+    try {
+      if (!this.waiting.delete(result)) return;
+      const definition = this.definitions.get(result.key);
+      if (definition) await handle(definition, result);
+      // The handlers that finish in one tick share a command.
+      if (this.acknowledgements.push(result.eventId) === 1) void Promise.resolve().then(() => this.sendAcknowledgements());
+    } catch (thrown) {
+      const handler = `the handler of "${result.key}" threw for "${result.id}"`;
+      this.warn(`${handler}, and gets the result again at the next start: ${messageOf(thrown)}`, thrown);
+    } finally {
+      if (--this.unfinished < MOST_UNFINISHED) this.onRoom?.();
+    }
+  }
+
+  private sendAcknowledgements(): void {
+    const eventIds = this.acknowledgements;
+    if (eventIds.length === 0) return;
+    this.acknowledgements = [];
+    this.channel.call('acknowledge', { eventIds }).catch((thrown: unknown) => {
+      this.warn(`results cannot be acknowledged, and come again at the next start: ${messageOf(thrown)}`, thrown);
+    });
+  }
+}

@@ -1,0 +1,83 @@
+// The package with no native code, for an app's tests:
+//
+//     jest.mock('react-native-outbox', () => require('react-native-outbox/testing'));
+//
+// The client is the real one. Only the queue behind it is in memory.
+import { Channel } from '../channel';
+import { createClient } from '../client';
+import type { Delivery } from '../delivery';
+import type { ClientOptions, ErrorKind, PartResult, RawResponse, UploadClient } from '../types';
+import { MemoryQueue, type StoredRequest } from './memory-queue';
+
+export * from '../common';
+export type { StoredRequest };
+
+export interface TestResponse {
+  status?: number;
+  headers?: Record<string, string>;
+  /** The body, as a value to write as JSON. */
+  json?: unknown;
+  body?: string;
+  bodyTruncated?: boolean;
+}
+
+/** Each promise resolves once listeners and handlers have run. */
+export interface TestQueue {
+  /** What the queue holds, oldest first. */
+  requests(): StoredRequest[];
+  /** Ends a request in success. The status is 200 unless given. */
+  settle(id: string, response?: TestResponse & { parts?: PartResult[] }): Promise<void>;
+  /** Ends a request in an error. Unless given, it is of the kind `http`, with the status 400. */
+  fail(id: string, failure?: TestResponse & { errorKind?: ErrorKind; message?: string }): Promise<void>;
+  /** As a 401 does. */
+  park(id: string): Promise<void>;
+  progress(id: string, bytesSent: number, totalBytes: number): Promise<void>;
+  /** As the next start of the app does: delivers again each result that was not acknowledged. */
+  replay(): Promise<void>;
+  /** Empties the queue. Definitions, configuration and listeners stay. */
+  reset(): void;
+}
+
+const queue = new MemoryQueue();
+const channel = new Channel((onMessages) => queue.connect(onMessages));
+const deliveries: Delivery[] = [];
+
+function toResponse(given: TestResponse, defaultStatus: number): RawResponse {
+  const { status = defaultStatus, headers = {}, json, bodyTruncated = false } = given;
+  const body = given.body ?? (json === undefined ? '' : JSON.stringify(json));
+  const named = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value] as const);
+  return { status, headers: Object.fromEntries(named), body, bodyTruncated };
+}
+
+async function act(change: () => void): Promise<void> {
+  change();
+  await channel.call('ping');
+  await Promise.all(deliveries.map((delivery) => delivery.finished()));
+  await channel.call('ping');
+}
+
+export const testQueue: TestQueue = {
+  requests: () => queue.requests(),
+  settle: (id, response = {}) =>
+    act(() => queue.end(id, { kind: 'completed', response: toResponse(response, 200), parts: response.parts })),
+  fail: (id, { errorKind = 'http', message, ...given } = {}) => {
+    const response = errorKind === 'http' ? toResponse(given, 400) : undefined;
+    const error = { errorKind, message: message ?? (response ? `HTTP ${response.status}` : errorKind), response };
+    return act(() => queue.end(id, { kind: 'error', error }));
+  },
+  park: (id) => act(() => queue.update(id, 'awaiting-auth')),
+  progress: (id, bytesSent, totalBytes) => act(() => queue.update(id, 'running', { bytesSent, totalBytes })),
+  replay: () => act(() => queue.repeatResults()),
+  reset: () => queue.reset(),
+};
+
+/** Every client is on the one test queue, as on a phone. */
+export const createUploadClient: (options?: ClientOptions) => UploadClient = () => {
+  const { client, delivery } = createClient(channel);
+  deliveries.push(delivery);
+  return client;
+};
+
+const client = createUploadClient();
+export const useRequests: UploadClient['useRequests'] = client.useRequests;
+export default client;

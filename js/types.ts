@@ -1,0 +1,288 @@
+/** Names match without regard to case. `null` and `undefined` mean absent. */
+export type Headers = Readonly<Record<string, string | number | null | undefined>>;
+
+/** Bytes `start` up to, but not including, `end`. */
+export interface Range {
+  start: number;
+  end: number;
+}
+
+export interface Part {
+  url: string;
+  range: Range;
+  headers?: Headers | null;
+}
+
+export type FormField =
+  | { name: string; string: string; contentType?: string | null }
+  | { name: string; path: string; contentType?: string | null; fileName?: string | null };
+
+export interface ResponseRule {
+  status: number;
+  bodyIncludes?: string;
+}
+
+export interface RetryPolicy {
+  /** Default: 1 s, doubling to 2 h, varied by 0.2. */
+  backoff?: { baseMs?: number; maxMs?: number; jitter?: number };
+  /** Statuses to retry until the deadline, though they would be final. */
+  terminalHttp?: { exempt?: readonly number[] };
+  /** Responses to retry a number of times. */
+  transient?: readonly (ResponseRule & { maxRetries?: number })[];
+  /** Responses to treat as a 401. */
+  park?: readonly ResponseRule[];
+}
+
+type UpperMethod = 'POST' | 'PUT' | 'PATCH' | 'DELETE' | 'GET';
+export type Method = UpperMethod | Lowercase<UpperMethod>;
+
+type Optional<T> = { [Name in keyof T]?: T[Name] | null };
+
+/** What a definition's `request` returns. At most one of `data`, `form` and `file` is set. */
+export type RequestDescriptor = Optional<{
+  /** Default: a UUID. An id given to `mutate` comes first. */
+  id: string;
+  /** Not needed with `parts`. */
+  url: string;
+  /** Default: POST, or PUT with `complete`. */
+  method: Method;
+  headers: Headers;
+  /** A JSON body. */
+  data: unknown;
+  form: readonly FormField[];
+  /** A path or a `file://` URI. */
+  file: string;
+  /** Default: `copy`, or `move` with `parts`. */
+  fileMode: 'copy' | 'move' | 'reference';
+  parts: readonly Part[];
+  complete: { format: 's3'; url: string; headers?: Headers };
+  tus: boolean | { metadata?: Readonly<Record<string, string>>; chunkBytes?: number };
+  /** Other responses that count as success. */
+  accept: readonly ResponseRule[];
+  /** Epoch milliseconds. Default: now plus `lifetimeMs`. */
+  expiresAt: number;
+  retry: RetryPolicy;
+  timeouts: { connectMs?: number; idleMs?: number };
+  idempotencyKey: string | false;
+  /** `false` keeps `configure().headers` and `updateHeaders` off this request. */
+  sharedHeaders: boolean;
+  wifiOnly: boolean;
+  android: { noNotification?: boolean };
+  priority: 'normal' | 'high';
+  /** Requests of one lane go one at a time, in order. */
+  lane: string;
+  continueOnError: boolean;
+}>;
+
+/** Fresh URLs for a stored request. Parts without a `range` must all be listed, in order. */
+export interface UrlUpdate {
+  url?: string;
+  parts?: readonly (string | { url: string; range?: Range; headers?: Headers | null })[];
+  complete?: { format?: 's3'; url: string; headers?: Headers };
+}
+
+export interface RawResponse {
+  status: number;
+  /** Names are in lower case. */
+  headers: Record<string, string>;
+  /** Absent if the bytes are not UTF-8. They are then in `bodyBase64`. */
+  body?: string;
+  bodyBase64?: string;
+  /** The body was cut at 1 MiB. */
+  bodyTruncated: boolean;
+}
+
+export type ErrorKind = 'http' | 'network' | 'file' | 'expired' | 'truncated' | 'unknown';
+
+/** What `onError` gets. */
+export interface RequestError {
+  errorKind: ErrorKind;
+  message: string;
+  response?: RawResponse;
+  partIndex?: number;
+}
+
+export interface PartResult {
+  status: number;
+  etag?: string;
+}
+
+export interface Meta {
+  id: string;
+  key: string;
+  /** When the request ended, in epoch milliseconds. */
+  at: number;
+  attempts: number;
+  /** The last attempt's `X-Request-Id`. */
+  requestId?: string;
+  /** 1 the first time. More if a handler threw or the app died before it finished. */
+  deliveries: number;
+  /** For an upload in parts. */
+  parts?: PartResult[];
+}
+
+export type RequestState = 'queued' | 'running' | 'awaiting-auth' | 'paused' | 'completed' | 'error' | 'cancelled';
+
+export interface RequestRow<Vars = unknown> {
+  id: string;
+  key: string;
+  vars: Vars;
+  state: RequestState;
+  bytesSent: number;
+  totalBytes: number;
+  attempts: number;
+  updatedAt: number;
+  nextAttemptAt?: number;
+  /** Why a queued request is not moving. */
+  waitingFor?: 'backoff' | 'network' | 'wifi' | 'lane' | 'slot';
+  lastError?: { errorKind: ErrorKind; message: string; httpCode?: number };
+}
+
+export interface RequestFilter {
+  id?: string;
+  key?: string;
+  state?: RequestState | readonly RequestState[];
+  limit?: number;
+}
+
+export interface StateEvent extends RequestRow {
+  /** Set when the request has a result, but its key has no definition. */
+  reason?: 'unhandled-key';
+}
+
+export interface ProgressEvent {
+  id: string;
+  bytesSent: number;
+  totalBytes: number;
+}
+
+/** One HTTP exchange that ended. */
+export interface AttemptEvent {
+  id: string;
+  key: string;
+  requestId: string;
+  attempt: number;
+  /** Without its query. */
+  url: string;
+  method: string;
+  partIndex?: number;
+  outcome: 'completed' | 'error';
+  httpCode?: number;
+  /** Cut at 4 KiB. */
+  responseBody?: string;
+  responseHeaders?: Record<string, string>;
+  errorKind?: ErrorKind;
+  errorMessage?: string;
+  at: number;
+}
+
+export interface Events {
+  state: StateEvent;
+  progress: ProgressEvent;
+  attempt: AttemptEvent;
+}
+
+export interface Subscription {
+  remove(): void;
+}
+
+export interface Diagnostic {
+  at: number;
+  level: 'warn' | 'error';
+  message: string;
+}
+
+/** One kind of request: how to make it, and what to do with its result, in this run of the app or a later one. */
+export interface Definition<Vars, Data> {
+  /** Stored with each request, so keep it the same across releases. */
+  key: string;
+  /** Runs once, in `mutate`. */
+  request: (vars: Vars) => RequestDescriptor;
+  /** Gets the body as parsed JSON, or `undefined` for an empty one. */
+  response?: (json: unknown, vars: NoInfer<Vars>) => Data;
+  onSuccess?: (data: NoInfer<Awaited<Data>>, vars: NoInfer<Vars>, meta: Meta) => unknown;
+  onError?: (error: RequestError, vars: NoInfer<Vars>, meta: Meta) => unknown;
+}
+
+export interface Mutation<Vars> {
+  readonly key: string;
+  /** Resolves once the request and its body would survive a power cut. */
+  readonly mutate: (vars: Vars, options?: { id?: string }) => Promise<{ id: string }>;
+  /** If any is refused, the others are still stored, and the error's `outcomes` says which. */
+  readonly mutateMany: (list: readonly Vars[]) => Promise<{ id: string }[]>;
+}
+
+export interface AndroidOptions {
+  notificationId?: string;
+  notificationTitle?: string;
+  notificationTitleNoWifi?: string;
+  notificationTitleNoInternet?: string;
+  notificationChannel?: string;
+}
+
+export interface Configuration {
+  /** Called by each `mutate`. A request's own headers are laid over these. */
+  headers?: () => Headers;
+  /** How long a request is retried. Default: 14 days. */
+  lifetimeMs?: number;
+  retry?: RetryPolicy;
+  /** Default, and at most: 1 MiB. */
+  maxVarsBytes?: number;
+  /** A `mutate` that takes longer gives a warning, and goes on. */
+  enqueueTimeoutMs?: number;
+  /** Default: `console.warn`. */
+  onWarning?: (message: string, cause?: unknown) => void;
+  /** Listing what `define` returned makes a bundler load those modules before the replay. */
+  definitions?: readonly { readonly key: string }[];
+  android?: AndroidOptions;
+}
+
+/** Without `keys`, the whole queue. */
+export interface Scope {
+  keys?: readonly string[];
+}
+
+/** For Node. A phone app has one queue, in a folder of the library's choice. */
+export interface ClientOptions {
+  /** The queue's folder. Default: `$OUTBOX_DIR`. */
+  directory?: string;
+  /** Requests in flight. Default: 4. */
+  concurrency?: number;
+  /** A PEM file of the authorities to trust, in place of the system's. */
+  caFile?: string;
+}
+
+export interface UploadClient {
+  /** Defining a key again replaces its handlers, as Fast Refresh needs. */
+  readonly define: <Vars = void, Data = RawResponse>(definition: Definition<Vars, Data>) => Mutation<Vars>;
+  /** Sets the defaults, in place of earlier ones, and starts to deliver results. */
+  readonly configure: (configuration?: Configuration) => void;
+  /** Oldest first. */
+  readonly getRequests: (filter?: RequestFilter) => RequestRow[];
+  /** A React hook: `getRequests`, kept up to date, with progress. */
+  readonly useRequests: (filter?: RequestFilter) => readonly RequestRow[];
+  readonly pause: (scope?: Scope) => Promise<void>;
+  readonly resume: (scope?: Scope) => Promise<void>;
+  readonly cancel: (id: string) => Promise<void>;
+  /** Runs a failed request again, or ends the wait of a queued one. */
+  readonly retry: (id: string) => Promise<void>;
+  /** Log-out: stops and erases requests, results and tokens. */
+  readonly clear: (scope?: Scope) => Promise<void>;
+  /** Merges headers into stored requests, and lets parked ones go on. */
+  readonly updateHeaders: (patch: Headers, scope?: Scope & { origin?: string }) => Promise<void>;
+  readonly updateUrls: (id: string, update: UrlUpdate) => Promise<void>;
+  readonly setWifiOnly: (wifiOnly: boolean) => Promise<void>;
+  /** The newest 50 stored warnings, which are then removed. */
+  readonly takeDiagnostics: () => Promise<Diagnostic[]>;
+  readonly addListener: <Name extends keyof Events>(name: Name, listener: (event: Events[Name]) => void) => Subscription;
+  readonly chunkPlan: (size: number, limits?: { min?: number; max?: number }) => Range[];
+  /**
+   * Waits for the handlers that are running, then ends this client. In Node it also stops transfers, which go on at
+   * the next start, and frees the folder. Do not await it in a handler.
+   */
+  readonly close: () => Promise<void>;
+  readonly android: {
+    /** A tap on the progress notification. */
+    readonly addNotificationListener: (listener: () => void) => Subscription;
+  };
+}
