@@ -63,6 +63,7 @@ std::optional<std::string> Intake::enqueue(const std::shared_ptr<Submission>& su
   if (given.staging) return std::nullopt;
   if (given.stagingError) throw Error(*given.stagingError);
   context_.store.requireReserve();
+  if (given.seq == 0) given.seq = context_.store.requests.reserveSeq();
 
   const auto stored = given.id ? context_.store.requests.find(*given.id) : std::nullopt;
   const Comparison comparison = examine(given, stored);
@@ -219,6 +220,7 @@ Record Intake::prepareRecord(const Submission& submission, const std::optional<R
     record.uploadState.clear();
   }
 
+  if (!record.stored) record.seq = submission.seq;
   record.id = submission.id ? *submission.id : context_.environment.random.uuid(context_.turn.now);
   record.key = submission.key;
   record.continueOnError = request.continueOnError;

@@ -27,6 +27,7 @@ struct Submission {
   Content content;
   bool namesMethod = true;  ///< False if the method is the default.
 
+  std::int64_t seq = 0;  ///< Its place in the queue, which a slow copy does not cost it.
   std::optional<std::string> stagedFolder;
   bool staging = false;
   std::optional<Error> stagingError;

@@ -50,9 +50,15 @@ std::optional<Record> RequestTable::find(const std::string& id) {
   return onlyRecord(database_.query("SELECT * FROM requests WHERE id = ?", id));
 }
 
+std::int64_t RequestTable::reserveSeq() {
+  if (!lastSeq_) lastSeq_ = database_.first<std::int64_t>("SELECT max(seq) FROM requests").value_or(0);
+  return ++*lastSeq_;
+}
+
 void RequestTable::write(Record& record) {
+  if (record.seq == 0) record.seq = reserveSeq();
   constexpr const char* kInsert =
-      "INSERT INTO requests VALUES (nullif(?1, 0), ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16,"
+      "INSERT INTO requests VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16,"
       " ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28, ?29, ?30, ?31)";
   constexpr const char* kUpdate =
       "UPDATE requests SET key = ?3, origin = ?4, wifi = ?5, rank = ?6, lane = ?7, continue_on_error = ?8,"
@@ -65,12 +71,11 @@ void RequestTable::write(Record& record) {
   const auto retries = r.transientRetries.empty() ? std::nullopt : std::optional(toJson(r.transientRetries));
   const LastError error = r.lastError.value_or(LastError());
   const auto errorKind = r.lastError ? std::optional(error.kind) : std::nullopt;
-  database_.run(r.seq == 0 ? kInsert : kUpdate, r.seq, r.id, r.key, r.group.origin, r.group.wifi, r.group.rank, r.lane,
+  database_.run(r.stored ? kUpdate : kInsert, r.seq, r.id, r.key, r.group.origin, r.group.wifi, r.group.rank, r.lane,
                 r.continueOnError, r.sharedHeaders, r.noNotification, r.folder, r.generation, r.idempotencyKey, r.state,
                 r.parked, r.behind, r.nextAttemptAt, r.expiresAt, r.updatedAt, r.attempts, r.streak, r.credentials,
                 r.requestId, r.acceptedBytes, r.totalBytes, r.uploadState, retries, errorKind, error.message,
                 error.httpCode, r.heldLane());
-  if (record.seq == 0) record.seq = database_.lastRowId();
   record.markStored();
 }
 

@@ -18,7 +18,9 @@ class RequestTable {
 
   std::optional<Record> load(std::int64_t seq);
   std::optional<Record> find(const std::string& id);
-  /// Gives a new record its seq.
+  /// A seq after all others, for a record that may be written later than they are.
+  std::int64_t reserveSeq();
+  /// A new record with no seq gets one.
   void write(Record& record);
   void erase(std::int64_t seq);
 
@@ -45,6 +47,7 @@ class RequestTable {
 
  private:
   Database& database_;
+  std::optional<std::int64_t> lastSeq_;
 };
 
 }  // namespace outbox

@@ -34,7 +34,7 @@ void SettingsTable::eraseOrigin(const std::string& origin) {
 
 void SettingsTable::addDiagnostic(const Diagnostic& diagnostic) {
   database_.run("INSERT INTO diagnostics VALUES (NULL, ?, ?, ?)", diagnostic.at, diagnostic.level, diagnostic.message);
-  database_.run("DELETE FROM diagnostics WHERE number <= ? - 50", database_.lastRowId());
+  database_.run("DELETE FROM diagnostics WHERE number <= last_insert_rowid() - 50");
 }
 
 std::vector<Diagnostic> SettingsTable::takeDiagnostics() {

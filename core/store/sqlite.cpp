@@ -94,8 +94,6 @@ sqlite3_stmt* Database::prepared(const char* sql) {
 
 std::int64_t Database::lastChanges() const { return sqlite3_changes(handle_); }
 
-std::int64_t Database::lastRowId() const { return sqlite3_last_insert_rowid(handle_); }
-
 bool Database::writing() const { return sqlite3_txn_state(handle_, nullptr) == SQLITE_TXN_WRITE; }
 
 void Database::rollBack() noexcept {

@@ -136,7 +136,6 @@ class Database {
     return values;
   }
 
-  [[nodiscard]] std::int64_t lastRowId() const;
   /// Whether the open transaction has written anything.
   [[nodiscard]] bool writing() const;
   void rollBack() noexcept;
