@@ -83,7 +83,7 @@ void Settler::settleLate(Record& record, const TaskKey& key, const Outcome& outc
   if (record.acceptedBytes == acceptedBefore && !upload->finished()) return;
   ledger_.cancelTasks(record.seq, [&](const Flight& newer) { return newer.key.step == key.step; });
   record.requestId = key.requestId;
-  carryOn(record, *upload, outcome.response);
+  carryOn(record, *upload, *outcome.response);
 }
 
 void Settler::settle(Record& record, const Flight& flight, const Outcome& outcome) {
@@ -110,7 +110,7 @@ void Settler::settle(Record& record, const Flight& flight, const Outcome& outcom
 
   switch (of.verdict.kind) {
     case Kind::Accept:
-      carryOn(record, *upload, outcome.response);
+      carryOn(record, *upload, outcome.response.value_or(Response()));
       break;
     case Kind::Follow:
       follow(of);
@@ -128,9 +128,9 @@ void Settler::settle(Record& record, const Flight& flight, const Outcome& outcom
   }
 }
 
-void Settler::carryOn(Record& record, Upload& upload, const std::optional<Response>& response) {
+void Settler::carryOn(Record& record, Upload& upload, const Response& response) {
   if (upload.finished()) {
-    ledger_.complete(record, response);
+    ledger_.complete(record, upload.forResult(response));
     return;
   }
   ledger_.save(record);

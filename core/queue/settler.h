@@ -40,7 +40,7 @@ class Settler {
   void settle(Record& record, const Flight& flight, const Outcome& outcome);
   void settleLate(Record& record, const TaskKey& key, const Outcome& outcome);
   bool endedBeforeItsTime(const Flight& flight, const Outcome& outcome);
-  void carryOn(Record& record, Upload& upload, const std::optional<Response>& response);
+  void carryOn(Record& record, Upload& upload, const Response& response);
   void follow(const Case& of);
   void park(const Case& of);
   void retry(const Case& of);

@@ -92,6 +92,12 @@ class TusUpload final : public Upload {
 
   bool finished() override { return session_.offsetKnown && of_.record.acceptedBytes == size(); }
 
+  /// The app needs the upload's URL, which only the answer to the creation named.
+  Response forResult(Response last) override {
+    last.headers["location"] = session_.location;
+    return last;
+  }
+
  private:
   [[nodiscard]] std::int64_t size() const { return of_.record.totalBytes; }
 
