@@ -15,7 +15,10 @@ class Builder final : public nlohmann::json::json_sax_t {
 
   bool null() override { return scalar(Json::Kind::Null, "null"); }
   bool boolean(bool value) override { return scalar(Json::Kind::Boolean, value ? "true" : "false"); }
-  bool number_integer(number_integer_t value) override { return scalar(Json::Kind::Number, std::to_string(value)); }
+  // Only a number with a minus sign comes here.
+  bool number_integer(number_integer_t value) override {
+    return scalar(Json::Kind::Number, value == 0 ? "-0" : std::to_string(value));
+  }
   bool number_unsigned(number_unsigned_t value) override { return scalar(Json::Kind::Number, std::to_string(value)); }
   bool number_float(number_float_t /*value*/, const string_t& digits) override {
     std::string text = digits;

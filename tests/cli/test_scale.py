@@ -1,13 +1,13 @@
 """Many requests, many kills and large files, on the optimised build."""
 
 import contextlib
-import sqlite3
 import hashlib
 import itertools
 import json
 import os
 import random
 import re
+import sqlite3
 import subprocess
 import threading
 import time

@@ -1,0 +1,66 @@
+// The pure rules, by example.
+#include <gtest/gtest.h>
+
+#include "outbox/error.h"
+#include "rules/backoff.h"
+#include "text/url.h"
+
+namespace outbox::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(Urls, AreEncodedOnceAndOtherwiseKept) {
+  for (const auto& [given, sent] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"HTTPS://API.test:443", "https://api.test/"},
+           {"http://a.test:8080?x=1#part", "http://a.test:8080/?x=1"},
+           {"http://[::1]:81/a/../b//c", "http://[::1]:81/a/../b//c"},
+           {"https://a.test/a%2Fb c/ü?s=x%2By%3D+", "https://a.test/a%2Fb%20c/%C3%BC?s=x%2By%3D+"}}) {
+    EXPECT_EQ(Url::parse(given).str(), sent);
+  }
+}
+
+TEST(Urls, ThatCannotBeSentAreRefused) {
+  for (const char* url : {"a.test/x", "ftp://a.test/", "http://", "http://a.test:99999/", "http://me:secret@a.test/",
+                          "http://a.test/\r\nX: y", "http://a b.test/"}) {
+    EXPECT_THROW(Url::parse(url), Error) << url;
+  }
+}
+
+TEST(Urls, ALocationIsResolvedAsRfc3986Says) {
+  const Url base = Url::parse("http://a/b/c/d;p?q");
+  for (const auto& [location, target] :
+       std::initializer_list<std::pair<const char*, const char*>>{{"g", "http://a/b/c/g"},
+                                                                  {"./g", "http://a/b/c/g"},
+                                                                  {"/g", "http://a/g"},
+                                                                  {"//g", "http://g/"},
+                                                                  {"?y", "http://a/b/c/d;p?y"},
+                                                                  {"../g", "http://a/b/g"},
+                                                                  {"../../../g", "http://a/g"}}) {
+    EXPECT_EQ(base.resolve(location).str(), target);
+  }
+}
+
+TEST(RetryAfter, ReadsSecondsAndAllThreeDateFormats) {
+  const Time now(1'800'000'000s);
+  const auto wait = [&](const char* text) { return retryAfter({503, {{"retry-after", text}}, ""}, now); };
+  EXPECT_EQ(wait("120"), now + 2min);
+  for (const char* date :
+       {"Sat, 06 Nov 2049 08:49:37 GMT", "Saturday, 06-Nov-49 08:49:37 GMT", "Sat Nov  6 08:49:37 2049"}) {
+    EXPECT_EQ(wait(date), Time(2'519'801'377s)) << date;
+  }
+  EXPECT_GT(wait("99999999999999999999999"), now + 24h * 365);
+  for (const char* unreadable : {"", "soon", "-1", "1.5"}) EXPECT_EQ(wait(unreadable), std::nullopt) << unreadable;
+}
+
+TEST(JsonTexts, KeepOrderAndDigitsAndRefuseWhatIsNotJson) {
+  EXPECT_EQ(JsonText::parse(R"( {"b": 18446744073709551615, "a": [1.10, -0, 1E2]} )").str(),
+            R"({"b":18446744073709551615,"a":[1.10,-0,1E2]})");
+  EXPECT_NO_THROW(JsonText::parse(std::string(256, '[') + std::string(256, ']')));
+  EXPECT_THROW(JsonText::parse(std::string(257, '[') + std::string(257, ']')), Error);
+  for (const char* text : {"", "{", "[1,]", "1 2", "\"\xff\"", "NaN"})
+    EXPECT_THROW(JsonText::parse(text), Error) << text;
+}
+
+}  // namespace
+}  // namespace outbox::test
