@@ -21,3 +21,5 @@ file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp)
 add_executable(core_tests ${core_sources})
 outbox_configure(core_tests)
 target_link_libraries(core_tests PRIVATE test_support SQLite::SQLite3 GTest::gtest_main)
+
+add_subdirectory(faults)

@@ -21,6 +21,7 @@ class PlayedTransport final : public Transport {
     wire_.cancelled.push_back(key);
     std::erase_if(wire_.open, [&](const Task& task) { return task.key == key; });
   }
+  void list() override { wire_.listWanted = true; }
   void adopt(const HeldTask& task) override { wire_.adopted.push_back(task.handle); }
   void discard(const HeldTask& task) override { wire_.discarded.push_back(task.handle); }
   void close() override {

@@ -21,6 +21,7 @@ struct Wire {
   std::vector<std::string> cancelled;
   std::vector<std::string> adopted;    ///< Handles.
   std::vector<std::string> discarded;  ///< Handles.
+  bool listWanted = false;
 };
 
 /// The real engine and the real store on the test's thread, with a clock that jumps and a transport that the

@@ -1,0 +1,190 @@
+#include "faults/sim/checker.h"
+
+#include <algorithm>
+
+namespace outbox::sim {
+namespace {
+
+void require(bool holds, const std::string& id, const char* otherwise) {
+  if (!holds) throw Violation(id + ": " + otherwise);
+}
+
+bool isLive(State state) { return state < State::Completed; }
+
+}  // namespace
+
+const Order& Checker::orderOf(const JsonText& vars) const { return orders.at(std::stoul(vars.str())); }
+
+int Checker::enqueuing(const Order& order) {
+  retrying(order.id);
+  return mark_;
+}
+
+void Checker::retrying(const std::string& id) {
+  Story& story = stories_[id];
+  ++story.starts;
+  story.lastStart = ++mark_;
+  story.parked = false;
+}
+
+void Checker::excuseAll(Story& story) {
+  story.excuses.push_back({mark_, std::nullopt});
+  story.owed.clear();
+}
+
+int Checker::cancelling(const std::string& id) {
+  ++removalsUnderWay_;
+  ++mark_;
+  stories_[id].cancelled = true;
+  excuseAll(stories_[id]);
+  return mark_;
+}
+
+int Checker::clearing() {
+  ++removalsUnderWay_;
+  ++mark_;
+  for (auto& [id, story] : stories_) excuseAll(story);
+  return mark_;
+}
+
+int Checker::acknowledging(const Result& result) {
+  Story& story = stories_[result.id];
+  acknowledging_.insert(result.eventId);
+  story.owed.erase(result.eventId);
+  if (result.kind != ResultKind::Error) story.excuses.push_back({++mark_, orderOf(result.vars).body});
+  return mark_;
+}
+
+void Checker::resuming() {
+  lastResume_ = ++mark_;
+  paused_ = false;
+}
+
+void Checker::renewingToken() {
+  lastRenewal_ = ++mark_;
+  for (auto& [id, story] : stories_) story.parked = false;
+}
+
+void Checker::enqueued(const Order& order, int mark) {
+  stories_[order.id].stored = &order;
+  stories_[order.id].storedMark = mark;
+}
+
+void Checker::told(const Result& result) {
+  const Order& order = orderOf(result.vars);
+  Story& story = stories_[result.id];
+  require(!acknowledged_.contains(result.eventId), result.id, "a result came again after its acknowledgement");
+  require(order.number >= firstKeptOrder_, result.id, "a result outlived a clear");
+  story.eventIds.insert(result.eventId);
+  require(story.eventIds.size() <= story.starts, result.id, "it has more results than generations");
+  if (removalsUnderWay_ == 0 && !acknowledging_.contains(result.eventId)) story.owed.emplace(result.eventId, mark_);
+
+  const auto attempt = attempts_.find(result.requestId.value_or(""));
+  if (attempt != attempts_.end() && !attempt->second.first.empty()) {
+    const std::string& generation = attempt->second.first;
+    require(results_.emplace(generation, result.eventId).first->second == result.eventId, result.id,
+            "one generation has two results");
+    settled_.insert(generation);
+  }
+  requireCause(result, order);
+}
+
+void Checker::requireCause(const Result& result, const Order& order) {
+  if (result.kind == ResultKind::Completed) {
+    require(server_.has(order), result.id, "it is completed, but the server does not have it");
+  } else if (!result.error) {
+    require(stories_[result.id].cancelled, result.id, "it is cancelled, but nobody asked");
+  } else if (result.error->kind == ErrorKind::Expired) {
+    require(result.at >= order.expiresAt, result.id, "it expired before its deadline");
+  } else {
+    require(refused_.contains(result.requestId.value_or("")), result.id + " (" + result.error->message + ')',
+            "it failed, but no server refused it");
+  }
+}
+
+void Checker::journalHolds(const std::vector<Result>& results, int mark) {
+  for (const auto& [id, story] : stories_) {
+    for (const auto& [eventId, toldAt] : story.owed) {
+      const bool there = std::ranges::find(results, eventId, &Result::eventId) != results.end();
+      require(there || toldAt >= mark, id, "a result that was told is gone");
+    }
+  }
+  for (const Result& result : results) told(result);
+}
+
+void Checker::rowsAre(const std::vector<Row>& rows) {
+  std::set<std::string> heldLanes;
+  for (const Row& row : rows) {
+    const Order& order = orderOf(row.vars);
+    Story& story = stories_[row.id];
+    require(order.number >= firstKeptOrder_, row.id, "a row outlived a clear");
+    require(row.bytesSent <= row.totalBytes, row.id, "its progress is past the total");
+    if (!isLive(row.state)) settled_.insert(story.generations.begin(), story.generations.end());
+    if (!order.lane.empty() && (isLive(row.state) || row.state == State::Error)) {
+      require(heldLanes.insert(order.lane).second || row.state != State::Running, row.id, "it runs out of its turn");
+    }
+  }
+  for (const auto& [id, story] : stories_) {
+    const auto excuses = [&, &of = story](const Excuse& excuse) {
+      return excuse.mark > of.storedMark && excuse.onlyBody.value_or(of.stored->body) == of.stored->body;
+    };
+    if (story.stored == nullptr || std::ranges::any_of(story.excuses, excuses)) continue;
+    const auto row = std::ranges::find(rows, id, &Row::id);
+    const Order* shown = row == rows.end() ? nullptr : &orderOf(row->vars);
+    const bool replaced = orders.back().number > story.stored->number && story.lastStart > story.storedMark;
+    const auto laterExcuse = [&, &of = story](const Excuse& excuse) { return excuse.mark > of.storedMark; };
+    if (shown == nullptr && replaced && std::ranges::any_of(story.excuses, laterExcuse)) continue;
+    require(shown != nullptr && (shown->body == story.stored->body || shown->number > story.stored->number), id,
+            "an answered enqueue is gone");
+  }
+}
+
+void Checker::taskMade(const Task& task) {
+  const Sent sent(task);
+  const Order& order = orders.at(static_cast<std::size_t>(sent.body));
+  Story& story = stories_[order.id];
+  require(attempts_.emplace(sent.requestId, std::pair(sent.generation, ++mark_)).second, order.id,
+          "an X-Request-Id was used twice");
+  require(!paused_, order.id, "it was sent while the queue was paused");
+  require(!story.parked, order.id, "it was sent while it was parked");
+  require(sent.token >= oldestToken_, order.id, "it was sent with a token that was replaced");
+  requireLaneOrder(order);
+  if (sent.key.empty()) return;
+  require(!settled_.contains(sent.generation), order.id, "it was sent after its result was told");
+  require(!accepted_.contains(sent.key), order.id, "what the server had accepted was sent again");
+  require(bodies_.emplace(sent.generation, sent.body).first->second == sent.body, order.id, "two bodies share a key");
+  story.generations.insert(sent.generation);
+  require(story.generations.size() <= story.starts, order.id, "it was sent again with another Idempotency-Key");
+}
+
+void Checker::requireLaneOrder(const Order& order) {
+  if (order.lane.empty()) return;
+  int& newest = newestInLane_[order.lane];
+  require(order.number >= newest, order.id, "it was sent after a later request of its lane");
+  newest = order.number;
+}
+
+void Checker::mustNotRepeat(const Task& task) {
+  // A tus server may forget what it accepted.
+  const Sent sent(task);
+  if (orders.at(static_cast<std::size_t>(sent.body)).kind != Order::Kind::Tus) accepted_.insert(sent.key);
+}
+
+void Checker::heard401(const Task& task, const std::vector<Row>& rows) {
+  const Sent sent(task);
+  const std::string& id = orders.at(static_cast<std::size_t>(sent.body)).id;
+  const auto row = std::ranges::find(rows, id, &Row::id);
+  if (row == rows.end() || !isLive(row->state)) return;
+  if (std::max(lastRenewal_, stories_[id].lastStart) > attempts_.at(sent.requestId).second) return;
+  require(row->state == State::AwaitingAuth, id, "a 401 did not park it");
+  stories_[id].parked = true;
+}
+
+void Checker::crashed(bool powerCut) {
+  removalsUnderWay_ = 0;
+  if (!powerCut) return;
+  accepted_.clear();
+  for (auto& [id, story] : stories_) story.parked = false;
+}
+
+}  // namespace outbox::sim

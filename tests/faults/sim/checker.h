@@ -1,0 +1,92 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+
+#include "faults/sim/server.h"
+
+namespace outbox::sim {
+
+/// Holds the queue to the five promises and to lane order. It sees only what an app and a network would: calls,
+/// answers, rows and tasks. A call that was made but not answered may or may not have taken effect. Every method
+/// may throw Violation.
+class Checker {
+ public:
+  explicit Checker(const Server& server) : server_(server) {}
+
+  /// By number, from 0.
+  std::deque<Order> orders;
+
+  // A call was made. Each gives a mark for its answer.
+  int enqueuing(const Order& order);
+  int cancelling(const std::string& id);
+  int clearing();
+  int acknowledging(const Result& result);
+  int pausing() { return ++mark_; }
+  int reading() { return ++mark_; }
+  void resuming();
+  void retrying(const std::string& id);
+  void renewingToken();
+
+  // A call was answered.
+  void enqueued(const Order& order, int mark);
+  /// A cancel or clear has ended, in any way.
+  void removalEnded() { --removalsUnderWay_; }
+  void cleared(int firstKeptOrder) { firstKeptOrder_ = firstKeptOrder; }
+  void acknowledged(const Result& result) { acknowledged_.insert(result.eventId); }
+  void paused(int mark) { paused_ = mark > lastResume_; }
+  void tokenRenewed(int token) { oldestToken_ = token; }
+  void told(const Result& result);
+  /// All unacknowledged results, as read by the call with this mark.
+  void journalHolds(const std::vector<Result>& results, int mark);
+
+  void rowsAre(const std::vector<Row>& rows);
+  void taskMade(const Task& task);
+  void serverRefused(const Task& task) { refused_.insert(Sent(task).requestId); }
+  /// The queue has stored the task's success, or is bound to wait for it.
+  void mustNotRepeat(const Task& task);
+  /// The queue has taken in a 401 for a task that it was waiting for.
+  void heard401(const Task& task, const std::vector<Row>& rows);
+  void crashed(bool powerCut);
+
+ private:
+  /// A call after which a request may be gone.
+  struct Excuse {
+    int mark;
+    std::optional<int> onlyBody;
+  };
+  struct Story {
+    const Order* stored = nullptr;  ///< The last enqueue that was answered.
+    int storedMark = 0;
+    std::vector<Excuse> excuses;
+    bool cancelled = false;
+    std::size_t starts = 0;  ///< Calls that may begin a generation.
+    int lastStart = 0;
+    std::set<std::string> generations, eventIds;
+    std::map<std::string, int> owed;  ///< Results that were told and must stay, with the mark at that time.
+    bool parked = false;
+  };
+
+  [[nodiscard]] const Order& orderOf(const JsonText& vars) const;
+  void requireCause(const Result& result, const Order& order);
+  void requireLaneOrder(const Order& order);
+  void excuseAll(Story& story);
+
+  const Server& server_;
+  std::map<std::string, Story> stories_;
+  int mark_ = 0;
+  int lastResume_ = 0;
+  int lastRenewal_ = 0;
+  int removalsUnderWay_ = 0;
+  int firstKeptOrder_ = 0;
+  int oldestToken_ = 0;
+  bool paused_ = false;
+  std::map<std::string, std::pair<std::string, int>> attempts_;  ///< By request id: its generation and mark.
+  std::map<std::string, int> bodies_;                            ///< By generation.
+  std::map<std::string, std::string> results_;                   ///< By generation.
+  std::set<std::string> settled_, accepted_, refused_, acknowledging_, acknowledged_;
+  std::map<std::string, int> newestInLane_;
+};
+
+}  // namespace outbox::sim

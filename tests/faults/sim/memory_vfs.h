@@ -1,0 +1,25 @@
+#pragma once
+
+#include <sqlite3.h>
+
+#include <deque>
+#include <vector>
+
+#include "faults/sim/memory_disk.h"
+
+namespace outbox::sim {
+
+/// SQLite on a MemoryDisk, for one database on one thread. It flushes folders where the unix VFS does.
+class MemoryVfs : public sqlite3_vfs {
+ public:
+  explicit MemoryVfs(MemoryDisk& on);
+  MemoryVfs(const MemoryVfs&) = delete;
+  MemoryVfs& operator=(const MemoryVfs&) = delete;
+  ~MemoryVfs() { sqlite3_vfs_unregister(this); }
+
+  MemoryDisk& disk;
+  int connections = 0;
+  std::deque<std::vector<char>> walIndex;  ///< Lost with the last connection, as in a process that ends.
+};
+
+}  // namespace outbox::sim

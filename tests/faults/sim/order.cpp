@@ -1,0 +1,46 @@
+#include "faults/sim/order.h"
+
+#include "support/rig.h"
+
+namespace outbox::sim {
+
+std::string Order::payload() const {
+  std::string text = std::to_string(body) + ":abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJ";
+  text.resize(kind == Kind::LargeJson ? 66'000 : kPartCount * kPartBytes, '.');
+  return hasSource() ? text : '"' + text + '"';
+}
+
+Request Order::request(int token) const {
+  const std::string base = std::string(body % 3 == 0 ? "https://a.test/" : "https://b.test/") + std::to_string(body);
+  Request request{.id = id, .vars = JsonText::parse(std::to_string(number)), .url = base + "/whole"};
+  request.method = Method::Post;
+  request.headers = {{"Authorization", std::to_string(token)}, {"X-Secret", secret()}};
+  request.expiresAt = expiresAt;
+  request.priority = high ? Priority::High : Priority::Normal;
+  if (!lane.empty()) request.lane = lane;
+
+  if (kind == Kind::Form) {
+    request.form = {{.name = "file", .path = '/' + sourceName()}};
+  } else if (hasSource()) {
+    request.file = '/' + sourceName();
+  } else {
+    request.data = JsonText::trusted(payload());
+  }
+  if (kind == Kind::MovedFile) request.fileMode = FileMode::Move;
+  if (kind == Kind::Tus) request.tus = {.chunkBytes = 2 * kPartBytes};
+  if (kind == Kind::S3) request.complete = {base + "/complete"};
+  for (int part = 0; part < kPartCount && (kind == Kind::Parts || kind == Kind::S3); ++part) {
+    request.parts.push_back({base + '/' + std::to_string(part), {part * kPartBytes, (part + 1) * kPartBytes}});
+  }
+  return request;
+}
+
+Sent::Sent(const Task& task)
+    : body(std::stoi(task.url.substr(std::string_view("https://a.test/").size()))),
+      step(task.url.substr(task.url.rfind('/') + 1)),
+      key(test::headerOf(task, "Idempotency-Key")),
+      generation(key.substr(0, 37)),
+      requestId(test::headerOf(task, "X-Request-Id")),
+      token(std::stoi(test::headerOf(task, "Authorization"))) {}
+
+}  // namespace outbox::sim

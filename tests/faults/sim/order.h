@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+
+#include "outbox/queue.h"
+
+namespace outbox::sim {
+
+/// What one enqueue asks for. Its number travels in `vars`, and its body's in each URL, so that rows, results and
+/// tasks can be traced back to it.
+struct Order {
+  enum class Kind { Json, LargeJson, CopiedFile, MovedFile, Form, Parts, S3, Tus };
+  static constexpr int kKinds = 8;
+  static constexpr int kPartCount = 4;
+  static constexpr std::int64_t kPartBytes = 10;
+
+  int number = 0;
+  int body = 0;  ///< The number of the first order with this payload.
+  Kind kind = Kind::Json;
+  std::string id{};
+  std::string lane{};  ///< Empty for none.
+  bool high = false;
+  Time expiresAt{};
+
+  [[nodiscard]] Request request(int token) const;
+  /// What a server must end up with.
+  [[nodiscard]] std::string payload() const;
+  [[nodiscard]] bool hasSource() const { return kind > Kind::LargeJson; }
+  [[nodiscard]] std::string sourceName() const { return "source-" + std::to_string(body); }
+  /// A header's value that no other order has.
+  [[nodiscard]] std::string secret() const { return "secret-" + std::to_string(number) + '.'; }
+};
+
+/// A task, read back.
+struct Sent {
+  explicit Sent(const Task& task);
+
+  int body = 0;
+  std::string step;        ///< The URL's last segment.
+  std::string key;         ///< Its Idempotency-Key. Empty for a HEAD.
+  std::string generation;  ///< The key without the step's suffix.
+  std::string requestId;
+  int token = 0;
+};
+
+}  // namespace outbox::sim

@@ -1,0 +1,162 @@
+// Random lives of a queue. Usage: simulator COUNT [FIRST_SEED], or simulator --seed SEED to replay one with its log.
+#include <iostream>
+
+#include "faults/sim/world.h"
+
+namespace outbox::sim {
+namespace {
+
+using namespace std::chrono_literals;
+
+class Life {
+ public:
+  Life(std::uint64_t seed, std::ostream* log) : world_(seed % 2 == 1, seed, log) {
+    world_.rig.options.concurrency = 1 + below(4);
+    // Each life leaves out some kinds of event, so that the others come thick enough to meet.
+    for (Event& event : events_) event.weight = event.always || below(4) > 0 ? event.weight : 0;
+  }
+
+  void run() {
+    int total = 0;
+    for (const Event& event : events_) total += event.weight;
+    for (int left = 40 + below(120); left > 0; --left) {
+      if (!world_.up()) whileDead();
+      if (!world_.up()) continue;
+      auto event = events_.begin();
+      for (int roll = below(total); (roll -= event->weight) >= 0;) ++event;
+      event->happen();
+      if (world_.up() && below(3) > 0) world_.settle();
+    }
+    world_.calmDown();
+  }
+
+ private:
+  struct Event {
+    int weight;
+    std::function<void()> happen;
+    bool always = false;
+  };
+
+  int below(std::integral auto bound) { return static_cast<int>(world_.random() % static_cast<std::uint64_t>(bound)); }
+  template <class List>
+  typename List::value_type anyOf(const List& list) {
+    return list.at(static_cast<std::size_t>(below(list.size())));
+  }
+  [[nodiscard]] bool outlives() const { return world_.rig.wire.capabilities.outlivesProcess; }
+
+  void enqueueNew() {
+    Order order{.body = -1, .kind = static_cast<Order::Kind>(below(Order::kKinds)), .high = below(5) == 0};
+    order.id = "id" + std::to_string(below(6));
+    if (below(3) == 0) {
+      order.lane = anyOf(std::array{"x", "y"});
+      order.id = order.lane + std::to_string(world_.checker.orders.size());
+    }
+    order.expiresAt = world_.rig.now + anyOf(std::array<Duration, 4>{40s, 336h, 336h, 336h});
+    world_.enqueue(order);
+  }
+
+  /// Calls `act` with an earlier order. One in a lane is never started again, so that its place is plain.
+  void withEarlier(bool starts, const std::function<void(const Order&)>& act) {
+    const auto& orders = world_.checker.orders;
+    if (orders.empty()) return;
+    const Order order =
+        orders[orders.size() - 1 - static_cast<std::size_t>(below(std::min<std::size_t>(orders.size(), 8)))];
+    if (!starts || order.lane.empty()) act(order);
+  }
+
+  void serveOne() {
+    using enum World::Mood;
+    const std::vector<Task> due = world_.dueTasks();
+    if (due.empty()) return;
+    world_.serve(anyOf(due), anyOf(std::array{Willing, Willing, Willing, Willing, Willing, Willing, Willing, Busy,
+                                              Throttling, Refusing, Unreachable, LosesAnswer}));
+  }
+
+  void deliverOne() {
+    if (!world_.outcomes.empty())
+      world_.deliver(static_cast<std::size_t>(below(world_.outcomes.size())), below(8) == 0);
+  }
+
+  void crash() {
+    // From a failing call on, the disk is as a process that died there would leave it.
+    if (below(2) == 0) {
+      world_.disk.failAfter(below(25), true);
+      world_.settle();
+    }
+    world_.crash(below(2) == 0);
+  }
+
+  void whileDead() {
+    for (int tasks = below(4); outlives() && tasks > 0; --tasks) serveOne();
+    if (outlives() && below(6) == 0) world_.stopAllTasks();
+    if (below(6) == 0 && !world_.outcomes.empty()) world_.outcomes.pop_back();
+    world_.rig.now += anyOf(std::array<Duration, 3>{0s, 5s, 3min});
+    if (below(2) == 0) {
+      world_.launchCalmly(Duration(below(9000)));
+    } else {
+      if (below(4) == 0) world_.disk.failAfter(below(60), below(2) == 0);
+      if (!world_.launch()) world_.crash(below(2) == 0);
+    }
+    if (world_.up()) world_.readResults(false);
+  }
+
+  World world_;
+  std::vector<Event> events_ = {
+      {14, [&] { enqueueNew(); }, true},
+      {24, [&] { serveOne(), deliverOne(); }, true},
+      {8, [&] { world_.answerList(); }, true},
+      {8, [&] { world_.advance(anyOf(std::array<Duration, 4>{10ms, 1s, 3s, 40s})); }, true},
+      {8, [&] { serveOne(); }},
+      {6, [&] { deliverOne(); }},
+      {4, [&] { withEarlier(true, [&](const Order& order) { world_.enqueue(order); }); }},
+      {3, [&] { withEarlier(true, [&](const Order& order) { world_.retry(order.id); }); }},
+      {3, [&] { withEarlier(false, [&](const Order& order) { world_.cancel(order.id); }); }},
+      {5, [&] { withEarlier(false, [&](const Order& order) { world_.waitFor(order.id); }); }},
+      {6, [&] { world_.readResults(below(3) > 0); }},
+      {3, [&] { world_.setPaused(below(3) == 0); }},
+      {3, [&] { world_.renewToken(); }},
+      {1, [&] { world_.clear(); }},
+      {1, [&] { ++world_.server.oldestToken; }},
+      {1, [&] { world_.server.forgetTusUploads(); }},
+      {2, [&] { world_.queue().setNetwork({below(4) > 0, below(2) == 0}), world_.step(); }},
+      {2, [&] { world_.queue().setForeground(below(2) == 0), world_.step(); }},
+      {1, [&] { (void)world_.queue().setWifiOnly(below(2) == 0), world_.step(); }},
+      {4, [&] { world_.step(); }},
+      {2, [&] { world_.rig.holdJobs = below(3) == 0; }},
+      {1, [&] { world_.rig.now += anyOf(std::array<Duration, 4>{-1h, -2s, 5h, 400h}), world_.step(); }},
+      {2, [&] { world_.disk.failAfter(below(40), below(3) == 0); }},
+      {1, [&] { world_.disk.fill(below(20'000)); }},
+      {4, [&] { world_.disk.heal(); }, true},
+      {1, [&] { world_.close(); }},
+      {5, [&] { crash(); }},
+  };
+};
+
+bool survives(std::uint64_t seed, std::ostream* log) {
+  try {
+    Life(seed, log).run();
+    return true;
+  } catch (const std::exception& failure) {
+    std::cout << "seed " << seed << " fails: " << failure.what() << "\n  to replay it: scripts/simulate --seed " << seed
+              << '\n';
+    return false;
+  }
+}
+
+}  // namespace
+}  // namespace outbox::sim
+
+int main(int argc, char** argv) try {
+  using outbox::sim::survives;
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  if (words.at(0) == "--seed") return survives(std::stoull(words.at(1)), &std::cout) ? 0 : 1;
+  const std::uint64_t count = std::stoull(words[0]);
+  const std::uint64_t first = words.size() > 1 ? std::stoull(words[1]) : 0;
+  for (std::uint64_t seed = first; seed < first + count; ++seed) {
+    if (!survives(seed, nullptr)) return 1;
+  }
+  std::cout << count << " seeds from " << first << " keep every promise\n";
+} catch (const std::logic_error&) {
+  std::cerr << "Usage: simulator COUNT [FIRST_SEED], or simulator --seed SEED\n";
+  return 2;
+}
