@@ -4,7 +4,10 @@ import type { Range } from './types';
 const MiB = 1024 * 1024;
 
 /** Ranges of `max` bytes that tile a file. A remainder under `min` joins the last range. */
-export function chunkPlan(size: number, { min = 8 * MiB, max = 20 * MiB }: { min?: number; max?: number } = {}): Range[] {
+export function chunkPlan(
+  size: number,
+  { min = 8 * MiB, max = 20 * MiB }: { min?: number; max?: number } = {},
+): Range[] {
   for (const [name, value] of Object.entries({ size, min, max })) {
     if (!Number.isSafeInteger(value) || value < 1) {
       throw new OutboxError('E_INVALID', `${name}: must be a whole number above 0, not ${value}`);

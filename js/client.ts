@@ -31,7 +31,10 @@ function checkedScope(scope: Scope | null | undefined, fields: readonly string[]
 }
 
 /** The public API over a channel. Its members are arrow functions, so they can be passed around on their own. */
-export function createClient(channel: Channel, onClose?: () => Promise<void>): { client: UploadClient; delivery: Delivery } {
+export function createClient(
+  channel: Channel,
+  onClose?: () => Promise<void>,
+): { client: UploadClient; delivery: Delivery } {
   let settings: Pick<Configuration, 'headers' | 'enqueueTimeoutMs' | 'onWarning'> = {};
   let defaults: object = {};
   let configured = false;
@@ -57,7 +60,10 @@ export function createClient(channel: Channel, onClose?: () => Promise<void>): {
     await open().call(op, fields, payload && toJson(payload));
   }
 
-  function listen<Name extends keyof QueueEvents>(name: Name, listener: (event: QueueEvents[Name]) => void): Subscription {
+  function listen<Name extends keyof QueueEvents>(
+    name: Name,
+    listener: (event: QueueEvents[Name]) => void,
+  ): Subscription {
     const subscription = open().on(name, (event) => {
       try {
         listener(event);
@@ -128,7 +134,8 @@ export function createClient(channel: Channel, onClose?: () => Promise<void>): {
     resume: async (scope) => command('resume', checkedScope(scope)),
     cancel: (id) => command('cancel', { id }),
     retry: (id) => command('retry', { id }),
-    updateHeaders: async (headers, scope) => command('updateHeaders', { headers, ...checkedScope(scope, ['keys', 'origin']) }),
+    updateHeaders: async (headers, scope) =>
+      command('updateHeaders', { headers, ...checkedScope(scope, ['keys', 'origin']) }),
     updateUrls: (id, update) => command('updateUrls', { id }, update),
     setWifiOnly: (wifiOnly) => command('setWifiOnly', { wifiOnly }),
     takeDiagnostics: async () => open().call('takeDiagnostics'),

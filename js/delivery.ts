@@ -137,7 +137,16 @@ export class Delivery {
     held.count++;
     if (!this.waiting.delete(result) || this.defines(key) || !this.channel.hasListeners('state')) return;
     const [row] = this.channel.rows({ id, key, state: kind });
-    const event: StateEvent = row ?? { id, key, vars, state: kind, bytesSent: 0, totalBytes: 0, attempts, updatedAt: at };
+    const event: StateEvent = row ?? {
+      id,
+      key,
+      vars,
+      state: kind,
+      bytesSent: 0,
+      totalBytes: 0,
+      attempts,
+      updatedAt: at,
+    };
     this.channel.emit('state', { ...event, reason: 'unhandled-key' });
   }
 
@@ -153,7 +162,8 @@ export class Delivery {
       const definition = this.definitions.get(result.key);
       if (definition) await handle(definition, result);
       // The handlers that finish in one tick share a command.
-      if (this.acknowledgements.push(result.eventId) === 1) void Promise.resolve().then(() => this.sendAcknowledgements());
+      if (this.acknowledgements.push(result.eventId) === 1)
+        void Promise.resolve().then(() => this.sendAcknowledgements());
     } catch (thrown) {
       const handler = `the handler of "${result.key}" threw for "${result.id}"`;
       this.warn(`${handler}, and gets the result again at the next start: ${messageOf(thrown)}`, thrown);

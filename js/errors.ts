@@ -1,11 +1,5 @@
 export type ErrorCode =
-  | 'E_INVALID'
-  | 'E_FILE_MISSING'
-  | 'E_RUNNING'
-  | 'E_STORAGE'
-  | 'E_LOCKED'
-  | 'E_CLOSED'
-  | 'E_UNAVAILABLE';
+  'E_INVALID' | 'E_FILE_MISSING' | 'E_RUNNING' | 'E_STORAGE' | 'E_LOCKED' | 'E_CLOSED' | 'E_UNAVAILABLE';
 
 /** A refusal. The message names the field and the cause. A refused call changed nothing. */
 export class OutboxError extends Error {

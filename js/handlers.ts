@@ -25,7 +25,9 @@ async function parse(
     const json: unknown = response.body.trim() === '' ? undefined : JSON.parse(response.body);
     return { data: await definition.response(json, vars) };
   } catch (thrown) {
-    return { error: { errorKind: 'unknown', message: `the response cannot be parsed: ${messageOf(thrown)}`, response } };
+    return {
+      error: { errorKind: 'unknown', message: `the response cannot be parsed: ${messageOf(thrown)}`, response },
+    };
   }
 }
 

@@ -45,7 +45,7 @@ const open = new Set<Binding>();
 export function connectAddon(options: ClientOptions, onMessages: (messages: string) => void): Binding {
   const directory = options.directory ?? process.env.OUTBOX_DIR;
   if (!directory) {
-    throw new OutboxError('E_INVALID', 'directory: pass the queue\'s folder to createUploadClient, or set OUTBOX_DIR');
+    throw new OutboxError('E_INVALID', "directory: pass the queue's folder to createUploadClient, or set OUTBOX_DIR");
   }
   const json = toJson({ ...options, directory });
   if (!addon) {

@@ -20,9 +20,7 @@ export interface QueueEvents extends Events {
 }
 
 export type Result = Meta & { eventId: string; vars: unknown } & (
-    | { kind: 'completed'; response: RawResponse }
-    | { kind: 'error'; error: RequestError }
-    | { kind: 'cancelled' }
+    { kind: 'completed'; response: RawResponse } | { kind: 'error'; error: RequestError } | { kind: 'cancelled' }
   );
 
 export interface ResultPage {

@@ -274,7 +274,10 @@ export interface UploadClient {
   readonly setWifiOnly: (wifiOnly: boolean) => Promise<void>;
   /** The newest 50 stored warnings, which are then removed. */
   readonly takeDiagnostics: () => Promise<Diagnostic[]>;
-  readonly addListener: <Name extends keyof Events>(name: Name, listener: (event: Events[Name]) => void) => Subscription;
+  readonly addListener: <Name extends keyof Events>(
+    name: Name,
+    listener: (event: Events[Name]) => void,
+  ) => Subscription;
   readonly chunkPlan: (size: number, limits?: { min?: number; max?: number }) => Range[];
   /**
    * Waits for the handlers that are running, then ends this client. In Node it also stops transfers, which go on at

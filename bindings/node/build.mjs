@@ -23,7 +23,15 @@ const napiHeaders = path.relative('.', require('node-api-headers').include_dir);
 const words = (name, fallback = '') => (process.env[name] || fallback).split(/\s+/).filter(Boolean);
 
 const common = ['-O2', '-DNDEBUG', '-D_FILE_OFFSET_BITS=64', '-fPIC', '-fvisibility=hidden', '-pthread', '-w'];
-const includes = ['.', 'core', 'core/include', 'transports/curl/include', 'ipc/include', 'third_party', 'third_party/sqlite'];
+const includes = [
+  '.',
+  'core',
+  'core/include',
+  'transports/curl/include',
+  'ipc/include',
+  'third_party',
+  'third_party/sqlite',
+];
 const c = [...words('CC', 'cc'), ...common, ...words('CFLAGS')];
 const cxx = [...words('CXX', 'c++'), '-std=c++20', ...common, '-fvisibility-inlines-hidden', ...words('CXXFLAGS')];
 const preprocessor = [`-DOUTBOX_VERSION="${version}"`, ...includes.map((folder) => `-I${folder}`)];
@@ -67,7 +75,7 @@ async function build(scratch) {
   const waiting = compiles.map((command, index) => [...command, '-c', '-o', objects[index]]);
   const worker = async () => {
     try {
-      for (let command; (command = waiting.shift()); ) await run(command);
+      for (let command; (command = waiting.shift());) await run(command);
     } finally {
       waiting.length = 0;
     }

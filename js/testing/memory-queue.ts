@@ -3,7 +3,12 @@ import type { Binding, Message, QueueEvents, Result, ResultPage } from '../proto
 import type { Headers, RequestDescriptor, RequestFilter, RequestRow, RequestState, UrlUpdate } from '../types';
 
 /** A request as `mutate` handed it over, with the shared headers laid under its own. */
-export type StoredRequest = RequestDescriptor & { id: string; key: string; vars: unknown; headers: Record<string, string> };
+export type StoredRequest = RequestDescriptor & {
+  id: string;
+  key: string;
+  vars: unknown;
+  headers: Record<string, string>;
+};
 
 export type Ending = Result extends infer Each
   ? Each extends Result
@@ -93,7 +98,10 @@ export class MemoryQueue {
     this.move(entry, ending.kind);
     entry.eventId = `event-${++this.serial}`;
     const meta = { id, key: row.key, at: row.updatedAt, attempts: row.attempts, deliveries: 0 };
-    this.journal.push({ position: this.serial, result: { ...meta, ...ending, eventId: entry.eventId, vars: row.vars } });
+    this.journal.push({
+      position: this.serial,
+      result: { ...meta, ...ending, eventId: entry.eventId, vars: row.vars },
+    });
     this.emit('results', null);
   }
 
@@ -150,7 +158,9 @@ export class MemoryQueue {
   }
 
   private results({ after, limit, keys, counted }: Command): ResultPage {
-    const page = this.journal.filter(({ position, result }) => position > after && (keys?.includes(result.key) ?? true));
+    const page = this.journal.filter(
+      ({ position, result }) => position > after && (keys?.includes(result.key) ?? true),
+    );
     page.splice(limit);
     for (const { result } of page) if (counted?.includes(result.key) ?? true) result.deliveries++;
     return { results: page.map(({ result }) => result), positions: page.map(({ position }) => position) };

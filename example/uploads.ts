@@ -1,0 +1,31 @@
+// Imported at start-up, so that results from while the app was closed find their handlers.
+import Outbox from 'react-native-outbox';
+
+/** server.mjs. An Android device or emulator reaches it after `adb reverse tcp:8787 tcp:8787`. */
+const SERVER = 'http://localhost:8787';
+
+let token = 'none yet';
+
+export const report = Outbox.define({
+  key: 'report',
+  // A large JSON body keeps the example free of a file picker. For a photo, give `file` or `form` instead.
+  request: ({ title, megabytes }: { title: string; megabytes: number }) => ({
+    url: `${SERVER}/uploads`,
+    data: { title, text: 'x'.repeat(megabytes * 1_000_000) },
+  }),
+  response: (json) => json as { bytes: number },
+  onSuccess: ({ bytes }, { title }) => console.log(`${title}: ${bytes} bytes arrived`),
+  onError: (error, { title }) => console.warn(`${title}: ${error.message}`),
+});
+
+Outbox.configure({
+  headers: () => ({ Authorization: `Bearer ${token}` }),
+  android: { notificationTitle: 'Sending reports' },
+});
+
+/** Requests that were parked by a 401 go on with the new token. */
+export async function renewToken(): Promise<void> {
+  const response = await fetch(`${SERVER}/token`, { method: 'POST' });
+  ({ token } = (await response.json()) as { token: string });
+  await Outbox.updateHeaders({ Authorization: `Bearer ${token}` });
+}

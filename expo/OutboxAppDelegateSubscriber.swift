@@ -1,0 +1,16 @@
+import ExpoModulesCore
+import ReactNativeOutbox
+import UIKit
+
+public final class OutboxAppDelegateSubscriber: ExpoAppDelegateSubscriber {
+  public func application(
+    _ application: UIApplication,
+    handleEventsForBackgroundURLSession identifier: String,
+    completionHandler: @escaping () -> Void
+  ) {
+    // Expo answers the system when every subscriber has answered, also for a session that is another's.
+    if !OutboxBackground.handleEvents(forBackgroundURLSession: identifier, completionHandler: completionHandler) {
+      completionHandler()
+    }
+  }
+}

@@ -1,0 +1,1 @@
+require('./agent')(require('react-native-outbox'));

@@ -1,0 +1,75 @@
+// Checked by tsc, and never run. A line under @ts-expect-error fails the check if it is accepted.
+import Outbox, { createUploadClient, useRequests } from 'react-native-outbox';
+import type { AttemptEvent, Meta, RawResponse, RequestError, RequestRow, UploadClient } from 'react-native-outbox';
+import type * as native from '../../../js/native';
+import type * as node from '../../../js/node';
+import type * as testing from '../../../js/testing';
+
+// Unlike `extends`, this tells `any` and `unknown` from everything else.
+type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
+declare function typeOf<Actual>(value: Actual): { is<Expected>(same: Same<Actual, Expected>): void };
+
+interface Note {
+  text: string;
+}
+
+const note = Outbox.define({
+  key: 'note',
+  request: (vars: Note) => ({ url: '', method: 'put', data: vars, priority: 'high' }),
+  response(json, vars) {
+    typeOf(json).is<unknown>(true);
+    typeOf(vars).is<Note>(true);
+    return json as { noteId: number };
+  },
+  onSuccess(data, vars, meta) {
+    typeOf(data).is<{ noteId: number }>(true);
+    typeOf(vars).is<Note>(true);
+    typeOf(meta).is<Meta>(true);
+  },
+  onError: (error) => typeOf(error).is<RequestError>(true),
+});
+typeOf(note.mutate({ text: '' }, { id: 'a' })).is<Promise<{ id: string }>>(true);
+typeOf(note.mutateMany([{ text: '' }])).is<Promise<{ id: string }[]>>(true);
+// @ts-expect-error The vars are needed.
+void note.mutate();
+// @ts-expect-error The text is a string.
+void note.mutate({ text: 1 });
+
+const ping = Outbox.define({
+  key: 'ping',
+  request: () => ({ url: '' }),
+  onSuccess: (data) => typeOf(data).is<RawResponse>(true),
+});
+void ping.mutate();
+// @ts-expect-error It takes no vars.
+void ping.mutate({ text: '' });
+
+Outbox.define({
+  key: 'async parser',
+  request: (id: number) => ({ url: `/${id}` }),
+  response: () => Promise.resolve(1),
+  onSuccess: (data) => typeOf(data).is<number>(true),
+});
+
+// @ts-expect-error With no parser, the handler gets the raw response, whatever it claims.
+Outbox.define({ key: '', request: () => ({ url: '' }), onSuccess: (data: Note) => data });
+// @ts-expect-error There is no such method.
+Outbox.define({ key: '', request: () => ({ url: '', method: 'HEAD' }) });
+// @ts-expect-error A request is made at once.
+Outbox.define({ key: '', request: () => Promise.resolve({ url: '' }) });
+// @ts-expect-error Headers are given at once.
+Outbox.configure({ headers: () => Promise.resolve({}) });
+Outbox.configure({ definitions: [note, ping] });
+
+Outbox.addListener('attempt', (event) => typeOf(event).is<AttemptEvent>(true));
+// @ts-expect-error There is no such event.
+Outbox.addListener('completed', () => undefined);
+typeOf(Outbox.getRequests({ state: ['queued', 'paused'] })).is<RequestRow[]>(true);
+typeOf(useRequests()).is<readonly RequestRow[]>(true);
+typeOf(createUploadClient({ directory: '' })).is<UploadClient>(true);
+
+// The same app code runs on each entry point.
+declare const entries: { native: typeof native; node: typeof node; testing: typeof testing };
+entries.native satisfies typeof node;
+entries.node satisfies typeof native;
+entries.testing satisfies typeof native;
