@@ -200,13 +200,20 @@ Disk& systemDisk() {
 }
 
 void makeFolders(Disk& disk, const std::string& path) {
+  const std::string parent = std::filesystem::path(path).parent_path().string();
   if (const auto existing = disk.info(path)) {
     if (existing->regular) throw DiskError(ENOTDIR, "use", path);
-    return;
+    // Whoever made a folder that is still empty may have died before flushing its name.
+    if (!disk.list(path).empty()) return;
+  } else {
+    makeFolders(disk, parent);
+    disk.makeFolder(path);
   }
-  const std::string parent = std::filesystem::path(path).parent_path().string();
-  makeFolders(disk, parent);
-  if (disk.makeFolder(path)) disk.open(parent)->sync();
+  try {
+    disk.open(parent)->sync();
+  } catch (const DiskError& error) {
+    if (error.number() != EACCES && error.number() != EPERM) throw;  // A parent that is closed to us is not our work.
+  }
 }
 
 }  // namespace outbox

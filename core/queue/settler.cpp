@@ -19,6 +19,12 @@ std::string originOf(const std::string& url) {
   }
 }
 
+/// By a force quit, or by a power cut that took the task's file. If the request's own is gone, the next task says so.
+bool endedWithItsProcess(const Flight& flight, const Outcome& outcome) {
+  return !flight.exchange && !outcome.response &&
+         (outcome.failure == Failure::Stopped || outcome.failure == Failure::FileGone);
+}
+
 }  // namespace
 
 void Settler::progressed(const std::string& key, std::int64_t bytesSent) {
@@ -45,8 +51,8 @@ void Settler::finished(const std::string& key, const Outcome& outcome) {
   try {
     if (!flight) {
       settleLate(*record, *parsed, outcome);
-    } else if (!flight->exchange && !outcome.response && outcome.failure == Failure::Stopped) {
-      // A force quit says nothing of the server, so it earns no wait. Each launch can see it only once.
+    } else if (endedWithItsProcess(*flight, outcome)) {
+      // That says nothing of the server, so it earns no wait. Each launch can see it only once.
       if (!flights_.any(record->seq)) ledger_.halt(record->seq);
       ledger_.wantTasks(record->seq);
     } else if (!endedBeforeItsTime(*flight, outcome)) {

@@ -7,6 +7,7 @@ namespace outbox {
 namespace {
 
 constexpr std::int64_t kReserveBytes = 2 << 20;
+constexpr const char* kTouch = "UPDATE settings SET flushes = flushes + 1";
 
 std::int64_t sizeOf(Disk& disk, const std::string& path) { return disk.info(path).value_or(FileInfo()).size; }
 
@@ -32,8 +33,9 @@ std::unique_ptr<Database> openDatabase(const Folder& folder, Time now) {
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL; PRAGMA temp_store = MEMORY;"
         "PRAGMA journal_size_limit = 8388608");
     database->eraseForGood();
-    migrate(*database);
+    // Before the first format is written, so that a start that dies here is repeated whole.
     if (disk.makeFolder(folder.bodies()) || isNew) disk.open(folder.root())->sync();
+    migrate(*database);
     return database;
   } catch (const StoreError& error) {
     throw StoreError(inQuotes(folder.database()) + ": " + error.what());
@@ -55,7 +57,7 @@ void Store::begin(bool durable) {
 
 void Store::commit() {
   // SQLite flushes only a commit that changes a page.
-  if (durable_ && unflushed_) database_->run("UPDATE settings SET flushes = flushes + 1");
+  if (durable_ && unflushed_) database_->run(kTouch);
   const bool wrote = database_->writing();
   database_->run("COMMIT");
   unflushed_ = !durable_ && (unflushed_ || wrote);
@@ -68,6 +70,9 @@ void Store::rollBack() noexcept {
     folder_.disk().remove(folder_.reserve());
     // After a checkpoint the WAL is written from its start, and needs no new space.
     database_->execute("PRAGMA wal_checkpoint(RESTART)");
+    // A commit whose flush failed is still whole in the WAL, and would count after a crash. This writes over it.
+    unflushed_ = true;
+    database_->run(kTouch);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next transaction reports the trouble.
   }
 }

@@ -118,6 +118,7 @@ void Checker::rowsAre(const std::vector<Row>& rows) {
     const Order& order = orderOf(row.vars);
     Story& story = stories_[row.id];
     require(order.number >= firstKeptOrder_, row.id, "a row outlived a clear");
+    require(!refusedOrders_.contains(order.number), row.id, "a refused enqueue took effect");
     require(row.bytesSent <= row.totalBytes, row.id, "its progress is past the total");
     if (!isLive(row.state)) settled_.insert(story.generations.begin(), story.generations.end());
     if (!order.lane.empty() && (isLive(row.state) || row.state == State::Error)) {

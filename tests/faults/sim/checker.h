@@ -31,6 +31,7 @@ class Checker {
 
   // A call was answered.
   void enqueued(const Order& order, int mark);
+  void notEnqueued(const Order& order) { refusedOrders_.insert(order.number); }
   /// A cancel or clear has ended, in any way.
   void removalEnded() { --removalsUnderWay_; }
   void cleared(int firstKeptOrder) { firstKeptOrder_ = firstKeptOrder; }
@@ -86,6 +87,7 @@ class Checker {
   std::map<std::string, int> bodies_;                            ///< By generation.
   std::map<std::string, std::string> results_;                   ///< By generation.
   std::set<std::string> settled_, accepted_, refused_, acknowledging_, acknowledged_;
+  std::set<int> refusedOrders_;
   std::map<std::string, int> newestInLane_;
 };
 

@@ -157,6 +157,7 @@ void MemoryDisk::remove(const std::string& path) {
 
 bool MemoryDisk::link(const std::string& from, const std::string& to) {
   attempt("link", from);
+  if (!find(from)) return false;
   name({naming(to, require(from))});
   return true;
 }

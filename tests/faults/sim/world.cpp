@@ -71,6 +71,8 @@ void World::enqueue(Order given) {
         if (order.kind != Order::Kind::MovedFile) disk.erase(order.sourceName());
       },
       [this, &order, isNew](const Error& error) {
+        // A disk that goes on failing may keep a commit that it reported as failed.
+        if (!disk.faulty()) checker.notEnqueued(order);
         const bool retried = std::ranges::count(checker.orders, order.body, &Order::body) > 1;
         if (!isNew || retried || !order.hasSource() || error.code() == ErrorCode::Closed) return;
         if (!disk.find('/' + order.sourceName())) throw Violation(order.id + ": a refused enqueue took its source");
@@ -253,7 +255,7 @@ void World::stopAllTasks() {
 /// Whether this process made the task, and has neither cancelled it nor heard of its end.
 bool World::awaited(const Task& task) const {
   const auto& made = rig.wire.made;
-  const auto isHeld = [&](const Ended& ended) { return ended.task.key == task.key && !ended.repeated; };
+  const auto isHeld = [&](const Ended& ended) { return ended.task.key == task.key && !ended.known; };
   return std::ranges::find(made.begin() + static_cast<std::ptrdiff_t>(firstTaskOfLife_), made.end(), task.key,
                            &Task::key) != made.end() &&
          std::ranges::count(rig.wire.cancelled, task.key) == 0 &&
@@ -264,7 +266,7 @@ void World::deliver(std::size_t index, bool keepCopy) {
   const Ended ended = outcomes.at(index);
   const bool expected = atRest_ && awaited(ended.task);
   say("deliver " + ended.task.key);
-  outcomes[index].repeated = true;
+  outcomes[index].known = true;
   if (!keepCopy) outcomes.erase(outcomes.begin() + static_cast<std::ptrdiff_t>(index));
   rig.wire.events->finished(ended.task.key, ended.outcome);
   atRest_ = false;
@@ -277,6 +279,7 @@ void World::deliver(std::size_t index, bool keepCopy) {
 void World::answerList() {
   if (!std::exchange(rig.wire.listWanted, false)) return;
   say("list");
+  for (Ended& ended : outcomes) ended.known = true;
   std::vector<HeldTask> held;
   held.reserve(rig.wire.open.size());
   for (const Task& task : rig.wire.open) held.push_back({task.key, task.key, 0, task.wifiOnly});

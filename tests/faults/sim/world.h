@@ -55,7 +55,7 @@ class World {
   struct Ended {
     Task task;
     Outcome outcome;
-    bool repeated = false;
+    bool known = false;  ///< The queue has heard it, or has missed its task in a list and waited for it.
   };
   std::deque<Ended> outcomes;
   std::mt19937_64 random;

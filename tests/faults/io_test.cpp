@@ -1,0 +1,66 @@
+// Each call on the disk fails in turn, in SQLite and in the body files.
+#include <gtest/gtest.h>
+
+#include "faults/sim/world.h"
+
+namespace outbox::sim {
+namespace {
+
+using namespace std::chrono_literals;
+
+enum class Fault { Once, ForGood, ThenKill, ThenPowerCut };
+
+/// Enqueues, settles, acknowledges and recovers. It ends early if the queue cannot open.
+void live(World& world, std::int64_t failingCall, bool forGood) {
+  world.disk.failAfter(failingCall, forGood);
+  const auto serveAll = [&](World::Mood mood) {
+    world.answerList();
+    world.settle();
+    for (const Task& task : world.dueTasks()) world.serve(task, mood);
+    while (!world.outcomes.empty()) world.deliver(0, false);
+    world.advance(2s);
+  };
+  if (!world.launch()) return;
+  for (const auto kind : {Order::Kind::Json, Order::Kind::MovedFile, Order::Kind::S3}) {
+    world.enqueue(
+        {.body = -1, .kind = kind, .id = std::to_string(static_cast<int>(kind)), .expiresAt = world.rig.now + 336h});
+    world.settle();
+  }
+  serveAll(World::Mood::Busy);
+  serveAll(World::Mood::Willing);
+  world.readResults(true);
+  world.settle();
+  if (world.disk.failures > 0) return;
+  const std::int64_t callsLeft = failingCall - world.disk.calls;
+  world.crash(false);
+  world.disk.failures = 0;
+  world.disk.failAfter(callsLeft, forGood);
+  if (!world.launch()) return;
+  serveAll(World::Mood::Willing);
+  world.clear();
+  world.settle();
+}
+
+class EveryCall : public testing::TestWithParam<std::tuple<bool, Fault>> {};
+
+TEST_P(EveryCall, FailsInTurnAndEveryPromiseHolds) {
+  const auto [outlives, fault] = GetParam();
+  std::int64_t skip = 0;
+  for (;; ++skip) {
+    SCOPED_TRACE("call " + std::to_string(skip));
+    World world(outlives, static_cast<std::uint64_t>(skip), nullptr);
+    ASSERT_NO_THROW(live(world, skip, fault != Fault::Once));
+    if (world.disk.failures == 0) break;
+    if (fault == Fault::ThenKill || fault == Fault::ThenPowerCut) world.crash(fault == Fault::ThenPowerCut);
+    ASSERT_NO_THROW(world.calmDown());
+  }
+  EXPECT_GT(skip, 300);
+  std::cout << skip << " calls failed in turn\n";
+}
+
+INSTANTIATE_TEST_SUITE_P(Disk, EveryCall,
+                         testing::Combine(testing::Bool(), testing::Values(Fault::Once, Fault::ForGood, Fault::ThenKill,
+                                                                           Fault::ThenPowerCut)));
+
+}  // namespace
+}  // namespace outbox::sim
