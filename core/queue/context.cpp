@@ -19,7 +19,7 @@ Context::Context(Environment& from, const Options& options, Capabilities ofTrans
       concurrency(checkedConcurrency(options.concurrency)),
       folder(from.disk, options.directory),
       store(folder, from.now()),
-      files(folder, hex(from.random.bits())),
+      files(folder, hex(from.random.bits()), options.openContent),
       board(folder),
       inbox(from),
       foreground(options.foreground),

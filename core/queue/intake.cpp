@@ -1,5 +1,6 @@
 #include "queue/intake.h"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "rules/validation.h"
@@ -51,6 +52,9 @@ Submission::Submission(Request checked, const BodyFiles& bodyFiles)
   content.request = std::move(checked);
   if (data) content.dataBytes = std::ssize(data->str());
   content.partCount = static_cast<int>(parts.size());
+  copiesFirst =
+      std::ranges::any_of(pathsOf(content.request), [](const auto& file) { return isContentUri(file.second); });
+  if (copiesFirst && content.request.fileMode == FileMode::Reference) content.request.fileMode = FileMode::Copy;
 }
 
 void Submission::discardStaged() noexcept {
@@ -61,11 +65,18 @@ void Submission::discardStaged() noexcept {
 std::optional<std::string> Intake::enqueue(const std::shared_ptr<Submission>& submission) {
   Submission& given = *submission;
   if (given.staging) return std::nullopt;
-  if (given.stagingError) throw Error(*given.stagingError);
+  // The queue may still hold the bytes of a URI whose grant has ended.
+  const bool uriGone = given.copiesFirst && given.stagingError && given.stagingError->code() == ErrorCode::FileMissing;
+  if (given.stagingError && !uriGone) throw Error(*given.stagingError);
   context_.store.requireReserve();
   if (given.seq == 0) given.seq = context_.store.requests.reserveSeq();
 
   const auto stored = given.id ? context_.store.requests.find(*given.id) : std::nullopt;
+  if (given.copiesFirst && !given.stagedFolder && !uriGone) {
+    examineFiles(given, storedContent(stored));
+    stage(submission);
+    return std::nullopt;
+  }
   const Comparison comparison = examine(given, stored);
   // A row of version 9 has no result to deliver again, whatever its state.
   const SameId action =
@@ -135,13 +146,19 @@ std::optional<Error> Intake::examineFiles(Submission& submission, const std::opt
   std::vector<SourceFile>& files = submission.content.files;
   files.clear();
   for (const auto& [field, path] : pathsOf(submission.content.request)) {
+    const bool known = stored && files.size() < stored->files.size() && stored->files[files.size()].path == path;
+    if (isContentUri(path)) {
+      if (submission.stagingError) missing = submission.stagingError;
+      if (submission.stagingError && !known) throw Error(*submission.stagingError);
+      files.push_back(submission.stagingError ? stored->files[files.size()] : SourceFile{path});
+      continue;
+    }
     try {
       const FileInfo info = context_.environment.disk.open(path)->info();
       if (!info.regular) throw Error(ErrorCode::FileMissing, field + ": " + inQuotes(path) + " is not a regular file");
       files.push_back({path, info.size, info.modifiedNs});
     } catch (const DiskError& error) {
       missing = Error(ErrorCode::FileMissing, field + ": cannot read " + inQuotes(path) + ": " + error.cause());
-      const bool known = stored && files.size() < stored->files.size() && stored->files[files.size()].path == path;
       if (!known || error.number() != ENOENT) throw Error(*missing);
       files.push_back(stored->files[files.size()]);
     }

@@ -26,6 +26,8 @@ struct Submission {
   std::vector<Part> parts;
   Content content;
   bool namesMethod = true;  ///< False if the method is the default.
+  /// A source is a content:// URI. Nothing is known of one before it is copied, so the copy comes first.
+  bool copiesFirst = false;
 
   std::int64_t seq = 0;  ///< Its place in the queue, which a slow copy does not cost it.
   std::optional<std::string> stagedFolder;

@@ -83,7 +83,8 @@ Reply<std::string> Queue::enqueue(Request request, const Defaults& defaults) {
   return call.checked([&] {
     const bool namesMethod = request.method.has_value();
     const auto submission = std::make_shared<Submission>(
-        checkedRequest(std::move(request), defaults, context.environment.now()), context.files);
+        checkedRequest(std::move(request), defaults, context.environment.now(), context.files.opensContent()),
+        context.files);
     submission->namesMethod = namesMethod;
     const Command command{
         .order = Order::ByIdAndLane, .id = submission->id, .lane = submission->content.request.lane, .isEnqueue = true};

@@ -85,7 +85,15 @@ void checkDeadline(Time deadline) {
   if (value > kLatest) refuse("expiresAt", "is past the year 9999; give milliseconds since 1970");
 }
 
-void checkForm(std::vector<FormField>& form) {
+void checkSource(std::string& source, const std::string& field, bool takesContentUris) {
+  if (takesContentUris && isContentUri(source)) {
+    checkText(source, field, limits::kUrlBytes);
+  } else {
+    source = toPath(source, field);
+  }
+}
+
+void checkForm(std::vector<FormField>& form, bool takesContentUris) {
   checkCount(form.size(), "form");
   std::size_t textBytes = 0;
   for (std::size_t i = 0; i < form.size(); ++i) {
@@ -100,7 +108,7 @@ void checkForm(std::vector<FormField>& form) {
       if (textBytes > limits::kDataBytes) refuse("form", "its strings are larger than the limit of 32 MiB");
       checkText(*field.string, item + ".string", limits::kDataBytes);
     } else if (field.path) {
-      field.path = toPath(*field.path, item + ".path");
+      checkSource(*field.path, item + ".path", takesContentUris);
       if (!field.fileName) field.fileName = withValidUtf8(std::filesystem::path(*field.path).filename().string());
       checkText(*field.fileName, item + ".fileName", limits::kNameBytes);
     }
@@ -138,15 +146,15 @@ void checkTus(const Tus& tus) {
   }
 }
 
-void checkBody(Request& request) {
+void checkBody(Request& request, bool takesContentUris) {
   const int bodies = int{request.data.has_value()} + int{request.form.has_value()} + int{request.file.has_value()};
   if (bodies > 1) refuse("data, form, file", "give at most one of them");
   if (bodies > 0 && request.method == Method::Get) refuse("method", "a GET has no body; drop data, form or file");
   if (request.data && request.data->str().size() > limits::kDataBytes) {
     refuse("data", "is larger than the limit of 32 MiB; send it as a file");
   }
-  if (request.form) checkForm(*request.form);
-  if (request.file) request.file = toPath(*request.file, "file");
+  if (request.form) checkForm(*request.form, takesContentUris);
+  if (request.file) checkSource(*request.file, "file", takesContentUris);
 
   if (!request.parts.empty() && !request.file) refuse("parts", "needs a file");
   checkParts(request.parts);
@@ -173,7 +181,7 @@ void checkDefaults(const Defaults& defaults) {
   }
 }
 
-Request checkedRequest(Request request, const Defaults& defaults, Time now) {
+Request checkedRequest(Request request, const Defaults& defaults, Time now, bool takesContentUris) {
   checkDefaults(defaults);
   if (request.id) checkName(*request.id, "id");
   checkName(request.key, "key");
@@ -191,7 +199,7 @@ Request checkedRequest(Request request, const Defaults& defaults, Time now) {
     request.headers.insert(request.headers.begin(), defaults.headers.begin(), defaults.headers.end());
   }
   request.headers = checkedHeaders(request.headers, "headers");
-  checkBody(request);
+  checkBody(request, takesContentUris);
 
   checkRules(request.accept, "accept", false);
   if (request.expiresAt) checkDeadline(*request.expiresAt);

@@ -2,6 +2,8 @@
 
 #include <cerrno>
 
+#include "text/url.h"
+
 namespace outbox {
 namespace {
 
@@ -33,7 +35,7 @@ bool hasName(const std::string& name) { return !name.empty() && name.find_first_
 
 }  // namespace
 
-void BodyFiles::stage(const std::string& name, const Content& content, std::string_view data,
+void BodyFiles::stage(const std::string& name, Content& content, std::string_view data,
                       const std::atomic<bool>& cancelled) const {
   Disk& disk = folder_.disk();
   try {
@@ -44,6 +46,10 @@ void BodyFiles::stage(const std::string& name, const Content& content, std::stri
       file->sync();
     }
     for (std::size_t i = 0; i < content.files.size(); ++i) {
+      if (isContentUri(content.files[i].path)) {
+        copyContent(content.files[i], path(name, i), cancelled);
+        continue;
+      }
       const SegmentedBody source(disk, {sourceRange(content.files[i])});
       // A rename would leave the only copy in an orphan until the row is committed. A link keeps both names.
       if (content.request.fileMode == FileMode::Move && disk.link(content.files[i].path, path(name, i))) {
@@ -61,10 +67,28 @@ void BodyFiles::stage(const std::string& name, const Content& content, std::stri
   }
 }
 
+/// Such a source has no time, so a digest of its bytes (FNV-1a) tells whether a later enqueue has the same body.
+void BodyFiles::copyContent(SourceFile& source, const std::string& to, const std::atomic<bool>& cancelled) const {
+  const auto reader = openContent_(source.path);
+  const auto file = folder_.disk().create(to);
+  std::string buffer(256 << 10, '\0');
+  std::uint64_t digest = 0xCBF29CE484222325;
+  while (const std::size_t count = reader->read(buffer.data(), buffer.size())) {
+    if (cancelled) throw Error(ErrorCode::Closed, "the queue closed during the copy");
+    const std::string_view bytes(buffer.data(), count);
+    for (const char byte : bytes) digest = (digest ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
+    file->append(bytes);
+  }
+  file->sync();
+  source.size = file->info().size;
+  source.modifiedNs = static_cast<std::int64_t>(digest >> 12);
+}
+
 void BodyFiles::removeSources(const std::string& name, const Content& content) const {
   Disk& disk = folder_.disk();
   for (std::size_t i = 0; i < content.files.size(); ++i) {
     const SourceFile& source = content.files[i];
+    if (isContentUri(source.path)) continue;
     const auto now = disk.info(source.path);
     // Whatever else stands there now is not ours to remove, and nor is another request's copy.
     const bool same = now && now->regular && now->size == source.size && now->modifiedNs == source.modifiedNs;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "outbox/options.h"
 #include "rules/record.h"
 #include "store/body.h"
 #include "store/folder.h"
@@ -16,12 +17,16 @@ namespace outbox {
 class BodyFiles {
  public:
   /// `opening` sets this opening's folders apart from those that earlier ones left.
-  BodyFiles(const Folder& folder, std::string opening) : folder_(folder), prefix_(std::move(opening) + '-') {}
+  BodyFiles(const Folder& folder, std::string opening, ContentOpener openContent = {})
+      : folder_(folder), prefix_(std::move(opening) + '-'), openContent_(std::move(openContent)) {}
+
+  [[nodiscard]] bool opensContent() const { return openContent_ != nullptr; }
 
   std::string newName() { return prefix_ + std::to_string(++named_); }
 
   /// Fills a new folder with the content's files and large `data`. Leaves nothing behind if it throws.
-  void stage(const std::string& name, const Content& content, std::string_view data,
+  /// It measures each content:// source as it copies it.
+  void stage(const std::string& name, Content& content, std::string_view data,
              const std::atomic<bool>& cancelled) const;
   /// Removes the sources of a `move`. Throws DiskError.
   void removeSources(const std::string& name, const Content& content) const;
@@ -43,6 +48,7 @@ class BodyFiles {
   [[nodiscard]] bool dataEquals(const Record& record, const Content& content, std::string_view data) const;
 
  private:
+  void copyContent(SourceFile& source, const std::string& to, const std::atomic<bool>& cancelled) const;
   [[nodiscard]] std::string path(const std::string& name) const { return folder_.bodies() + '/' + name; }
   [[nodiscard]] std::string path(const std::string& name, std::size_t index) const {
     return path(name) + '/' + std::to_string(index);
@@ -50,6 +56,7 @@ class BodyFiles {
 
   const Folder& folder_;
   std::string prefix_;
+  ContentOpener openContent_;
   std::int64_t named_ = 0;
 };
 

@@ -6,7 +6,8 @@
 namespace outbox {
 
 static void read(const Field& field, SourceFile& file) {
-  file = {toPath(field["path"].as<std::string>(), "path"), field["size"].as<std::int64_t>(),
+  const auto path = field["path"].as<std::string>();
+  file = {isContentUri(path) ? path : toPath(path, "path"), field["size"].as<std::int64_t>(),
           field["modifiedNs"].as<std::int64_t>()};
 }
 

@@ -32,4 +32,7 @@ std::string toPath(std::string_view pathOrUri, std::string_view field);
 /// A form of `path` that JSON can carry, and that toPath() turns back.
 std::string toPortablePath(const std::string& path);
 
+/// Android's name for a file that another component serves.
+inline bool isContentUri(std::string_view text) { return text.starts_with("content://"); }
+
 }  // namespace outbox

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "outbox/status.h"
+#include "outbox/transport.h"
 
 namespace outbox {
 
@@ -15,6 +17,9 @@ struct Network {
   bool wifi = true;  ///< Counts for requests that are Wi-Fi only.
   bool operator==(const Network&) const = default;
 };
+
+/// Opens a content:// URI, off the queue's thread. It and its reader throw Error (FileMissing) with the cause.
+using ContentOpener = std::function<std::unique_ptr<BodyReader>(const std::string& uri)>;
 
 struct Options {
   std::string directory{};  ///< Made if it is missing, for its owner alone.
@@ -28,6 +33,8 @@ struct Options {
   /// Called on the queue's thread with true before it works on its files and with false when it has
   /// stopped. A host that suspends processes keeps this one awake in between.
   std::function<void(bool)> onWorking{};
+  /// Lets a file or a form's path be a content:// URI. It is copied at the enqueue, whatever the file mode.
+  ContentOpener openContent{};
 };
 
 struct RunOptions {
