@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "jobs/planner.h"
+#include "outbox/options.h"
+
+// What Android's one progress notification says.
+
+namespace outbox::jobs {
+
+/// At half a megabit a second, this much takes all of an ordinary job's time.
+constexpr std::int64_t kLargeUploadBytes = 32 << 20;
+
+struct NoticeOptions {
+  /// From `{"android": {...}}`. Throws Error (Invalid) naming the field.
+  static NoticeOptions parse(std::string_view json);
+
+  std::string id = "outbox";
+  std::string channel = "outbox";
+  std::string title = "Uploading…";
+  std::string titleNoWifi = "Waiting for Wi-Fi…";
+  std::string titleNoInternet = "Waiting for internet…";
+};
+
+struct Notice {
+  std::string id;
+  std::string channel;
+  std::string title;
+  int percent = 0;
+  bool operator==(const Notice&) const = default;
+};
+
+/// Adds up the queued and running requests that do not say noNotification. One that completes stays in the sum until
+/// all are done, so the bar does not fall back.
+class Tally {
+ public:
+  void see(const Row& row);
+  void see(const Progress& progress);
+  void forget(const std::string& id);
+
+  [[nodiscard]] Large large() const;
+  /// Unset while there is nothing to tell, as during the wait for a retry.
+  [[nodiscard]] std::optional<Notice> notice(const NoticeOptions& options, Network network,
+                                             const Outlook& outlook) const;
+  /// For a job that must show something.
+  [[nodiscard]] Notice working(const NoticeOptions& options) const;
+
+ private:
+  struct Bytes {
+    std::int64_t sent = 0;
+    std::int64_t total = 0;
+  };
+
+  std::unordered_map<std::string, Bytes> live_;
+  std::set<std::string> running_;
+  std::set<std::string> large_;
+  std::int64_t completedBytes_ = 0;
+};
+
+}  // namespace outbox::jobs
