@@ -1,0 +1,118 @@
+package dev.outbox
+
+import android.net.Network
+import okhttp3.ConnectionPool
+import okhttp3.CookieJar
+import okhttp3.Dns
+import okhttp3.Headers
+import okhttp3.OkHttpClient
+import java.net.InetAddress
+import java.util.concurrent.ConcurrentHashMap
+import java.util.concurrent.Executors
+import java.util.concurrent.ScheduledThreadPoolExecutor
+import java.util.concurrent.ThreadFactory
+import java.util.concurrent.TimeUnit
+import javax.net.SocketFactory
+
+/** Runs the queue's tasks on the app's OkHttp client: the other half of okhttp_transport.h. */
+@CalledFromNative
+internal class HttpTransport(makeClient: () -> OkHttpClient) {
+    /** Sockets take the default route unless [bound]. */
+    data class Route(val network: Network? = null, val bound: Boolean = false)
+
+    @Volatile var route = Route()
+
+    private val threads = ThreadFactory { Thread(it, "outbox-http").apply { isDaemon = true } }
+    private val workers = Executors.newCachedThreadPool(threads)
+    private val timer = ScheduledThreadPoolExecutor(1, threads).apply {
+        setKeepAliveTime(10, TimeUnit.SECONDS)
+        allowCoreThreadTimeOut(true)
+    }
+    private val exchanges = ConcurrentHashMap<String, HttpExchange>()
+    private var pool = ConnectionPool()
+    private var poolNetwork: Network? = null
+
+    // Late, so that the app has set its factory. Its pins, DNS, proxy and interceptors stay.
+    private val appClient by lazy {
+        makeClient().newBuilder()
+            .cookieJar(CookieJar.NO_COOKIES)
+            .cache(null)
+            .followRedirects(false)
+            .callTimeout(0, TimeUnit.MILLISECONDS)
+            // Only so that a host's other addresses are tried. SingleSend stops all that would send again.
+            .retryOnConnectionFailure(true)
+            .build()
+    }
+
+    /** [headers] holds names and values in turn, each ended by a line feed. */
+    @CalledFromNative
+    fun start(
+        handle: Long,
+        key: ByteArray,
+        method: ByteArray,
+        url: ByteArray,
+        headers: ByteArray,
+        size: Long,
+        connectMs: Long,
+        idleMs: Long,
+    ) {
+        val name = key.decodeToString()
+        val exchange = HttpExchange(handle, size, timer)
+        exchanges[name] = exchange
+        workers.execute {
+            exchange.run(method.decodeToString(), url.decodeToString(), {
+                parse(headers)
+            }) { client(connectMs, idleMs) }
+            exchanges.remove(name)
+        }
+    }
+
+    @CalledFromNative
+    fun cancel(key: ByteArray) {
+        val exchange = exchanges[key.decodeToString()] ?: return
+        // Closing a TLS socket can block, and the queue's thread must not.
+        workers.execute(exchange::cancel)
+    }
+
+    @CalledFromNative
+    @Synchronized
+    fun close() {
+        exchanges.values.forEach(HttpExchange::cancel)
+        pool.evictAll()
+    }
+
+    private fun parse(lines: ByteArray): Headers = Headers.Builder().apply {
+        for ((name, value) in lines.decodeToString().split('\n').windowed(2, 2)) addUnsafeNonAscii(name, value)
+    }.build()
+
+    private fun client(connectMs: Long, idleMs: Long): OkHttpClient.Builder {
+        val (network, bound) = route
+        val longest = Int.MAX_VALUE.toLong()
+        val client = appClient.newBuilder()
+            .connectionPool(poolFor(network))
+            .connectTimeout(connectMs.coerceAtMost(longest), TimeUnit.MILLISECONDS)
+            .readTimeout(idleMs.coerceAtMost(longest), TimeUnit.MILLISECONDS)
+            .writeTimeout(idleMs.coerceAtMost(longest), TimeUnit.MILLISECONDS)
+        if (network != null && bound) {
+            if (appClient.socketFactory == SocketFactory.getDefault()) client.socketFactory(network.socketFactory)
+            if (appClient.dns == Dns.SYSTEM) client.dns(NetworkDns(network))
+        }
+        return client
+    }
+
+    /** A kept connection stays on the network where it was made, and could take a Wi-Fi upload over mobile data. */
+    @Synchronized
+    private fun poolFor(network: Network?): ConnectionPool {
+        if (network != poolNetwork) {
+            pool.evictAll()
+            pool = ConnectionPool()
+            poolNetwork = network
+        }
+        return pool
+    }
+
+    /** A data class, as OkHttp shares connections only between equal resolvers. */
+    private data class NetworkDns(val network: Network) : Dns {
+        override fun lookup(hostname: String): List<InetAddress> = network.getAllByName(hostname).toList()
+    }
+}

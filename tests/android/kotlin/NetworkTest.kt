@@ -1,0 +1,99 @@
+package dev.outbox
+
+import android.app.job.JobInfo
+import com.facebook.react.modules.network.OkHttpClientProvider
+import okhttp3.OkHttpClient
+import org.junit.Assert.assertEquals
+import org.junit.Assert.assertNotEquals
+import org.junit.Assert.assertTrue
+import org.junit.Test
+import org.robolectric.Shadows.shadowOf
+import org.robolectric.annotation.Config
+import java.net.InetAddress
+
+class NetworkTest : Phone() {
+    @Test
+    fun `Wi-Fi only waits, then goes`() {
+        openApp()
+        js.call("setWifiOnly", "wifiOnly" to true)
+        settle()
+        enqueue("photo")
+        assertEquals(JobInfo.NETWORK_TYPE_UNMETERED, jobs.waiting.single().network)
+        enqueue("note", "wifiOnly" to false)
+        awaitState("note", "completed")
+        assertEquals("wifi", js.row("photo").getString("waitingFor"))
+        assertEquals(listOf("/note"), server.paths)
+
+        connectTo(newNetwork(wifi = true))
+        awaitState("photo", "completed")
+        assertNotEquals("the connection made on mobile data was used again", server.seen[0].port, server.seen[1].port)
+    }
+
+    @Test
+    fun `losing Wi-Fi stops only the transfers that need it`() {
+        openApp()
+        connectTo(newNetwork(wifi = true))
+        listOf("/photo", "/note").forEach(server::hold)
+        enqueue("photo", "wifiOnly" to true)
+        enqueue("note")
+        await("both requests") { server.seen.size == 2 }
+        connectTo(newNetwork(wifi = false))
+        awaitState("photo", "queued")
+        assertEquals("running", state("note"))
+    }
+
+    @Test
+    fun `offline nothing is tried until a network comes`() {
+        openApp()
+        connectTo(null)
+        enqueue("a")
+        settle()
+        assertEquals("network", js.row("a").getString("waitingFor"))
+        assertEquals(0, js.row("a").getInt("attempts"))
+        connectTo(newNetwork(wifi = false))
+        awaitState("a", "completed")
+    }
+
+    @Test
+    @Config(sdk = [35])
+    fun `a job sends over the network that it was given`() {
+        enqueue("photo", "wifiOnly" to true)
+        endProcess()
+        val wifi = newNetwork(wifi = true)
+        val run = jobs.start(network = wifi)
+        awaitInTime("the job to finish") { run.over }
+        assertEquals(listOf("/photo"), server.paths)
+        assertEquals(1, shadowOf(wifi).boundSocketCount())
+    }
+
+    @Test
+    fun `the app's client factory counts, and a host's next address is tried`() {
+        OkHttpClientProvider.factory = {
+            OkHttpClient.Builder()
+                .dns(
+                    object : okhttp3.Dns {
+                        override fun lookup(hostname: String) =
+                            listOf("127.0.0.2", "127.0.0.1").map(InetAddress::getByName)
+                    },
+                )
+                .addInterceptor { it.proceed(it.request().newBuilder().header("X-App", "yes").build()) }
+                .build()
+        }
+        openApp()
+        enqueue("a", "url" to server.url("/a").replace("127.0.0.1", "localhost"))
+        awaitState("a", "completed")
+        assertEquals(listOf("yes"), server.seen.single().headers["X-app"])
+        assertEquals(1, js.row("a").getInt("attempts"))
+    }
+
+    @Test
+    fun `an interceptor that throws fails the attempt and not the app`() {
+        OkHttpClientProvider.factory =
+            { OkHttpClient.Builder().addInterceptor { throw AssertionError("no token") }.build() }
+        openApp()
+        enqueue("a")
+        await("a failed attempt") { js.row("a").has("lastError") }
+        assertTrue("no token" in js.row("a").getJSONObject("lastError").getString("message"))
+        assertEquals(0, js.results().size)
+    }
+}

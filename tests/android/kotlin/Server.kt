@@ -1,0 +1,59 @@
+package dev.outbox
+
+import com.sun.net.httpserver.HttpExchange
+import com.sun.net.httpserver.HttpServer
+import java.net.InetAddress
+import java.net.InetSocketAddress
+import java.util.concurrent.ConcurrentHashMap
+import java.util.concurrent.CopyOnWriteArrayList
+import java.util.concurrent.CountDownLatch
+import java.util.concurrent.Executors
+
+/** Answers 200 on loopback. */
+class Server : AutoCloseable {
+    class Seen(val path: String, val headers: Map<String, List<String>>, val port: Int) {
+        @Volatile var body: ByteArray? = null
+    }
+
+    val seen = CopyOnWriteArrayList<Seen>()
+    val paths get() = seen.map { it.path }
+
+    /** Paths that get a 503, with the seconds of its Retry-After. */
+    val busy = ConcurrentHashMap<String, Int>()
+    private val gates = ConcurrentHashMap<String, Pair<Int, CountDownLatch>>()
+    private val threads = Executors.newCachedThreadPool()
+    private val server = HttpServer.create(InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0).apply {
+        executor = threads
+        createContext("/") { exchange -> exchange.use(::serve) }
+        start()
+    }
+
+    fun url(path: String) = "http://127.0.0.1:${server.address.port}$path"
+
+    /** Reads only so much of a request for this path, until [release]. */
+    fun hold(path: String, afterBytes: Int = 0) {
+        gates[path] = afterBytes to CountDownLatch(1)
+    }
+
+    fun release(path: String) = gates.getValue(path).second.countDown()
+
+    override fun close() {
+        gates.keys.forEach(::release)
+        server.stop(0)
+        threads.shutdown()
+    }
+
+    private fun serve(exchange: HttpExchange) {
+        val request = Seen(exchange.requestURI.path, exchange.requestHeaders, exchange.remoteAddress.port)
+        val gate = gates[request.path]
+        val first = exchange.requestBody.readNBytes(gate?.first ?: 0)
+        seen += request
+        gate?.second?.await()
+        request.body = first + exchange.requestBody.readAllBytes()
+        val wait = busy[request.path]
+        if (wait != null) exchange.responseHeaders.add("Retry-After", "$wait")
+        val answer = "saved 📷".encodeToByteArray()
+        exchange.sendResponseHeaders(if (wait != null) 503 else 200, answer.size.toLong())
+        exchange.responseBody.write(answer)
+    }
+}

@@ -1,0 +1,7 @@
+package com.facebook.react.module.model
+
+class ReactModuleInfo
+
+fun interface ReactModuleInfoProvider {
+    fun getReactModuleInfos(): Map<String, ReactModuleInfo>
+}
