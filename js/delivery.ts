@@ -4,9 +4,9 @@ import { handle, type AnyDefinition } from './handlers';
 import type { Result, ResultPage } from './protocol';
 import type { StateEvent } from './types';
 
-const PAGE = 1024;
+const PAGE = 512;
 /** The journal is read no further while this many results wait for their handlers, which bounds the memory. */
-const MOST_UNFINISHED = 2048;
+const MOST_UNFINISHED = 1024;
 
 /** The results of one key that had no definition when they were read. They stay in the journal, not here. */
 interface Held {

@@ -57,7 +57,9 @@ test('from the tarball, with install scripts off, the first use builds the addon
 
 test("the staged SQLite has no symbol under SQLite's own names", async (t) => {
   const object = path.join(temporaryFolder(t), 'sqlite3.o');
-  await run('sh', ['-c', '${CC:-cc} -O0 -w -c third_party/sqlite/sqlite3.c -o "$0"', object], { cwd: ROOT });
+  // With the flags of the addon's build, the compiler's cache has it already.
+  const flags = '-O2 -DNDEBUG -D_FILE_OFFSET_BITS=64 -fPIC -fvisibility=hidden -pthread -w $CFLAGS';
+  await run('sh', ['-c', `\${CC:-cc} ${flags} third_party/sqlite/sqlite3.c -c -o "$0"`, object], { cwd: ROOT });
   const names = (await run('nm', ['--extern-only', '--defined-only', '--format=just-symbols', object])).stdout
     .trim()
     .split('\n');

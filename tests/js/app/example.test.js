@@ -5,6 +5,14 @@ import { act, create } from 'react-test-renderer';
 
 import App from './App';
 
+// Plain components in place of React Native's, which take Jest 20 seconds to transform.
+jest.mock('react-native', () => ({
+  ...Object.fromEntries(['Button', 'Text', 'View'].map((name) => [name, name])),
+  FlatList: ({ data, renderItem, ListEmptyComponent }) =>
+    data[0] ? renderItem({ item: data[0] }) : ListEmptyComponent,
+  StyleSheet: { create: (styles) => styles },
+  TurboModuleRegistry: { get: () => null },
+}));
 jest.mock('react-native-outbox', () => require('react-native-outbox/testing'));
 
 test("the example's screen follows an upload from Add to its end", async () => {

@@ -155,8 +155,8 @@ std::unique_ptr<outbox::AppSession> outbox::openAppSession(protocol::Session::Si
 int main(int /*count*/, char** arguments) {
   std::stringstream bundle;
   bundle << std::ifstream(arguments[1]).rdbuf();
-  queue = std::make_unique<outbox::Queue>(outbox::Options{.directory = std::getenv("OUTBOX_DIR")},
-                                          outbox::curlTransport());
+  queue =
+      std::make_unique<outbox::Queue>(outbox::Options{.directory = std::getenv("OUTBOX_DIR")}, outbox::curlTransport());
   run(bundle.str());
   queue.reset();
 }

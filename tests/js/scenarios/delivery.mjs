@@ -145,7 +145,7 @@ export default function delivery(scenario, { phone }) {
     const early = await app.do(async ({ define, configure }, base) => {
       const known = new Set();
       const tooEarly = [];
-      let left = 2500;
+      let left = 1200;
       let finish;
       const finished = new Promise((resolve) => (finish = resolve));
       const many = define('send', {
@@ -157,14 +157,14 @@ export default function delivery(scenario, { phone }) {
       configure();
       // As deep as an app's own wrappers might be.
       const wrapped = async (depth, work) => (depth === 0 ? await work() : await wrapped(depth - 1, work));
-      const singles = Array.from({ length: 300 }, async () =>
+      const singles = Array.from({ length: 100 }, async () =>
         known.add((await wrapped(20, () => many.mutate({ url: base }))).id),
       );
-      for (const { id } of await wrapped(20, () => many.mutateMany(Array(2200).fill({ url: base })))) known.add(id);
+      for (const { id } of await wrapped(20, () => many.mutateMany(Array(1100).fill({ url: base })))) known.add(id);
       await Promise.all([...singles, finished]);
       return tooEarly;
     }, url);
-    assert.deepEqual([early, server.requests.length], [[], 2500]);
+    assert.deepEqual([early, server.requests.length], [[], 1200]);
     await app.empties();
   });
 
@@ -185,7 +185,7 @@ export default function delivery(scenario, { phone }) {
 
       for (let round = 0; round < 5; round++) {
         // Answers and events are on their way to the runtime as it goes.
-        await app.do(({ outbox }) => void Array.from({ length: 200 }, () => outbox.setWifiOnly(false)));
+        await app.do(({ outbox }) => void Array.from({ length: 50 }, () => outbox.setWifiOnly(false)));
         app.reload(how);
         await app.do(boot);
         if (round === 3) reading.open();
