@@ -82,17 +82,15 @@ bool Recovery::mayExpire(const Record& record) {
 
 void Recovery::advance() {
   if (!state_.awaitUntil) return;
-  const auto stillMissing = [&](const std::string& key) {
-    const Flight* flight = flights_.find(taskKeyOf(key));
-    return flight != nullptr && !flight->connected;
-  };
+  const auto flightOf = [&](const std::string& key) { return flights_.find(taskKeyOf(key)); };
   const Duration left = *state_.awaitUntil - context_.turn.now;
   // More than the whole wait is left if the clock was set back.
   const bool over = left <= Duration::zero() || left > kOutcomeWait;
-  if (!over && std::ranges::any_of(state_.awaited, stillMissing)) return;
+  if (!over && std::ranges::any_of(state_.awaited, flightOf)) return;
   Progress& state = edit();
   for (const std::string& key : std::exchange(state.awaited, {})) {
-    if (stillMissing(key)) abandon(taskKeyOf(key));
+    // One that has made progress is alive, though the list left it out.
+    if (const Flight* flight = flightOf(key); flight != nullptr && !flight->connected) abandon(taskKeyOf(key));
   }
   state.awaitUntil.reset();
 }
