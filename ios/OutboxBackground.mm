@@ -1,0 +1,11 @@
+#import "OutboxBackground.h"
+
+#import "OutboxHost.h"
+
+@implementation OutboxBackground
+
++ (BOOL)handleEventsForBackgroundURLSession:(NSString*)identifier completionHandler:(void (^)(void))completionHandler {
+  return outbox::ios::Host::shared().handleEvents(identifier, completionHandler);
+}
+
+@end

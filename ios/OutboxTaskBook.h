@@ -1,0 +1,58 @@
+#import <Foundation/Foundation.h>
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#import "OutboxTranslation.h"
+
+namespace outbox::ios {
+
+/// What the transport and the session's delegate share: the session, and its tasks that have not ended. Any thread
+/// may call it. A task that it gives is nil if it is unknown.
+class TaskBook {
+ public:
+  /// Null ends the reports.
+  void reportTo(TransportEvents* events);
+  void report(const std::string& key, Outcome outcome);
+
+  /// The session, made anew if there is none or the system has ended it.
+  NSURLSession* session(const std::function<NSURLSession*()>& make);
+  void add(NSURLSessionTask* task);
+  NSURLSessionTask* find(const std::string& key);
+  NSURLSessionTask* adopt(const std::string& handle);
+  NSURLSessionTask* discard(const std::string& handle);
+  void afterEvents(std::function<void()> then);
+
+  // What the system tells.
+  void listed(NSArray<NSURLSessionTask*>* tasks);
+  void sent(NSURLSessionTask* task, std::int64_t bytes);
+  /// False once the body is past the limit.
+  bool received(NSURLSessionTask* task, NSData* data);
+  void endedWithMethod(NSURLSessionTask* task, NSString* method);
+  void completed(NSURLSessionTask* task, NSError* error);
+  void eventsFinished();
+  void sessionEnded();
+
+ private:
+  struct Entry {
+    NSURLSessionTask* task = nil;
+    Received received;
+    std::chrono::steady_clock::time_point nextProgressAt;
+    bool discarded = false;
+  };
+
+  Entry& entryOf(NSURLSessionTask* task);
+
+  std::mutex mutex_;
+  TransportEvents* events_ = nullptr;
+  NSURLSession* session_ = nil;
+  std::map<std::string, Entry> byHandle_;
+  std::map<std::string, NSURLSessionTask*> byKey_;
+  std::vector<std::function<void()>> awaitingEvents_;
+  bool eventsFinished_ = false;
+};
+
+}  // namespace outbox::ios

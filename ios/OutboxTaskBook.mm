@@ -1,0 +1,131 @@
+#import "OutboxTaskBook.h"
+
+#include <utility>
+
+namespace outbox::ios {
+
+void TaskBook::reportTo(TransportEvents* events) {
+  const std::scoped_lock lock(mutex_);
+  events_ = events;
+}
+
+void TaskBook::report(const std::string& key, Outcome outcome) {
+  const std::scoped_lock lock(mutex_);
+  if (events_ != nullptr) events_->finished(key, std::move(outcome));
+}
+
+NSURLSession* TaskBook::session(const std::function<NSURLSession*()>& make) {
+  const std::scoped_lock lock(mutex_);
+  if (session_ == nil) session_ = make();
+  return session_;
+}
+
+void TaskBook::sessionEnded() {
+  {
+    const std::scoped_lock lock(mutex_);
+    session_ = nil;
+    byHandle_.clear();
+    byKey_.clear();
+  }
+  eventsFinished();
+}
+
+TaskBook::Entry& TaskBook::entryOf(NSURLSessionTask* task) {
+  Entry& entry = byHandle_[std::to_string(task.taskIdentifier)];
+  entry.task = task;
+  return entry;
+}
+
+void TaskBook::add(NSURLSessionTask* task) {
+  const std::scoped_lock lock(mutex_);
+  byKey_[textOf(task.taskDescription)] = task;
+}
+
+NSURLSessionTask* TaskBook::find(const std::string& key) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = byKey_.find(key);
+  return found != byKey_.end() ? found->second : nil;
+}
+
+NSURLSessionTask* TaskBook::adopt(const std::string& handle) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = byHandle_.find(handle);
+  if (found == byHandle_.end()) return nil;
+  NSURLSessionTask* task = found->second.task;
+  byKey_[textOf(task.taskDescription)] = task;
+  return task;
+}
+
+NSURLSessionTask* TaskBook::discard(const std::string& handle) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = byHandle_.find(handle);
+  if (found == byHandle_.end()) return nil;
+  found->second.discarded = true;
+  return found->second.task;
+}
+
+void TaskBook::listed(NSArray<NSURLSessionTask*>* tasks) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<HeldTask> held;
+  for (NSURLSessionTask* task in tasks) {
+    const bool ending = task.state == NSURLSessionTaskStateCanceling || task.state == NSURLSessionTaskStateCompleted;
+    if (!ending) held.push_back(heldTaskOf(entryOf(task).task));
+  }
+  if (events_ != nullptr) events_->listed(std::move(held));
+}
+
+void TaskBook::sent(NSURLSessionTask* task, std::int64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  Entry& entry = entryOf(task);
+  const auto now = std::chrono::steady_clock::now();
+  if (entry.discarded || now < entry.nextProgressAt || events_ == nullptr) return;
+  entry.nextProgressAt = now + std::chrono::milliseconds(100);
+  const std::string key = textOf(task.taskDescription);
+  byKey_.try_emplace(key, task);  // The list may have left it out.
+  events_->progressed(key, bytes);
+}
+
+bool TaskBook::received(NSURLSessionTask* task, NSData* data) {
+  const std::scoped_lock lock(mutex_);
+  Received& received = entryOf(task).received;
+  received.append(data);
+  return !received.pastLimit();
+}
+
+void TaskBook::endedWithMethod(NSURLSessionTask* task, NSString* method) {
+  const std::scoped_lock lock(mutex_);
+  entryOf(task).received.finalMethod = textOf(method);
+}
+
+void TaskBook::completed(NSURLSessionTask* task, NSError* error) {
+  const std::scoped_lock lock(mutex_);
+  const Entry entry = std::move(entryOf(task));
+  byHandle_.erase(std::to_string(task.taskIdentifier));
+  const std::string key = textOf(task.taskDescription);
+  const auto named = byKey_.find(key);
+  if (named != byKey_.end() && named->second.taskIdentifier == task.taskIdentifier) byKey_.erase(named);
+
+  Outcome outcome = outcomeOf(task, error, entry.received);
+  if (events_ != nullptr && (outcome.response || !entry.discarded)) events_->finished(key, std::move(outcome));
+}
+
+// A session that JavaScript opened can finish its events before the app delegate hears of the wake.
+void TaskBook::afterEvents(std::function<void()> then) {
+  std::unique_lock lock(mutex_);
+  if (std::exchange(eventsFinished_, false)) {
+    lock.unlock();
+    then();
+  } else {
+    awaitingEvents_.push_back(std::move(then));
+  }
+}
+
+void TaskBook::eventsFinished() {
+  std::unique_lock lock(mutex_);
+  const auto awaiting = std::exchange(awaitingEvents_, {});
+  eventsFinished_ = awaiting.empty();
+  lock.unlock();
+  for (const auto& then : awaiting) then();
+}
+
+}  // namespace outbox::ios

@@ -1,0 +1,33 @@
+#import <Foundation/Foundation.h>
+
+#include <optional>
+#include <string>
+
+#include "outbox/transport.h"
+
+// Between the queue's types and Foundation's.
+
+namespace outbox::ios {
+
+/// Empty for nil.
+std::string textOf(NSString* string);
+
+/// File attributes with which the system can go on reading once the phone has been unlocked and locked again.
+NSDictionary* readableWhileLocked();
+
+/// Throws Error (Invalid) for a URL that Foundation refuses.
+NSURLRequest* requestOf(const Task& task);
+HeldTask heldTaskOf(NSURLSessionTask* task);
+
+/// What the delegate has gathered of a task's response before it ends.
+struct Received {
+  std::string body;  ///< Up to one byte past the limit.
+  std::optional<std::string> finalMethod;
+
+  void append(NSData* data);
+  [[nodiscard]] bool pastLimit() const { return body.size() > ResponseBuilder::kMaxBodyBytes; }
+};
+
+Outcome outcomeOf(NSURLSessionTask* task, NSError* error, const Received& received);
+
+}  // namespace outbox::ios

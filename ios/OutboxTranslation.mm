@@ -1,0 +1,128 @@
+#import "OutboxTranslation.h"
+
+#include <algorithm>
+
+#include "outbox/error.h"
+#include "text/text.h"
+#include "text/url.h"
+
+namespace outbox::ios {
+namespace {
+
+// Foundation reads and writes headers as Latin-1, which carries any bytes unchanged.
+NSString* headerString(const std::string& bytes) {
+  return [[NSString alloc] initWithBytes:bytes.data() length:bytes.size() encoding:NSISOLatin1StringEncoding];
+}
+
+std::string headerBytes(NSString* string) {
+  NSData* data = [string dataUsingEncoding:NSISOLatin1StringEncoding allowLossyConversion:YES];
+  return {static_cast<const char*>(data.bytes), data.length};
+}
+
+/// Given a character that RFC 3986 forbids, NSURL gives nil or, from iOS 17, encodes each `%` a second time.
+NSURL* urlOf(const std::string& text) {
+  const Url url = Url::parse(text);
+  const std::string target = percentEncode(url.target, [](unsigned char c) {
+    return std::string_view(R"("<>[\]^`{|})").find(static_cast<char>(c)) != std::string_view::npos;
+  });
+  NSURL* made = [NSURL URLWithString:headerString(url.origin + target)];
+  if (made == nil) throw Error(ErrorCode::Invalid, "iOS does not take the URL");
+  return made;
+}
+
+Failure failureOf(NSError* error) {
+  if (![error.domain isEqualToString:NSURLErrorDomain]) return Failure::Network;
+  switch (error.code) {
+    case NSURLErrorCancelled:
+    case NSURLErrorBackgroundSessionWasDisconnected:
+      return Failure::Stopped;
+    case NSURLErrorCannotFindHost:
+    case NSURLErrorCannotConnectToHost:
+    case NSURLErrorDNSLookupFailed:
+    case NSURLErrorNotConnectedToInternet:
+    case NSURLErrorSecureConnectionFailed:
+      return Failure::Unreachable;
+    // An update moves the app's folder from under a task. The next attempt finds out if the file is really gone.
+    case NSURLErrorFileDoesNotExist:
+    case NSURLErrorNoPermissionsToReadFile:
+      return Failure::Local;
+    default:
+      return Failure::Network;
+  }
+}
+
+/// Unset if the headers are past the limit.
+std::optional<Response> responseOf(NSHTTPURLResponse* response, const std::string& body, bool cut) {
+  ResponseBuilder builder;
+  if (!builder.begin(static_cast<int>(response.statusCode))) return std::nullopt;
+  NSDictionary* headers = response.allHeaderFields;
+  for (NSString* name in headers) {
+    if (!builder.addHeader(headerBytes(name), headerBytes(headers[name]))) return std::nullopt;
+  }
+  if (!builder.append(body) || cut) builder.markTruncated();
+  return builder.finish();
+}
+
+}  // namespace
+
+std::string textOf(NSString* string) {
+  const char* text = string.UTF8String;
+  return text != nullptr ? text : "";
+}
+
+NSDictionary* readableWhileLocked() {
+  return @{NSFileProtectionKey : NSFileProtectionCompleteUntilFirstUserAuthentication};
+}
+
+NSURLRequest* requestOf(const Task& task) {
+  NSMutableURLRequest* request = [NSMutableURLRequest requestWithURL:urlOf(task.url)];
+  request.HTTPMethod = headerString(task.method);
+  request.cachePolicy = NSURLRequestReloadIgnoringLocalCacheData;
+  request.timeoutInterval = std::chrono::duration<double>(task.idleTimeout).count();
+  request.allowsCellularAccess = !task.wifiOnly;
+  request.allowsExpensiveNetworkAccess = !task.wifiOnly;
+  for (const Header& header : task.headers) {
+    [request setValue:headerString(header.value) forHTTPHeaderField:headerString(header.name)];
+  }
+  return request;
+}
+
+HeldTask heldTaskOf(NSURLSessionTask* task) {
+  return {.handle = std::to_string(task.taskIdentifier),
+          .key = textOf(task.taskDescription),
+          .bytesSent = task.countOfBytesSent,
+          .wifiOnly = !task.originalRequest.allowsCellularAccess};
+}
+
+void Received::append(NSData* data) {
+  const std::size_t room = ResponseBuilder::kMaxBodyBytes + 1 - body.size();
+  body.append(static_cast<const char*>(data.bytes), std::min<std::size_t>(data.length, room));
+}
+
+Outcome outcomeOf(NSURLSessionTask* task, NSError* error, const Received& received) {
+  Outcome outcome;
+  outcome.bytesSent = task.countOfBytesSent;
+  outcome.failure = failureOf(error);
+  outcome.message = error == nil ? "the answer is not HTTP, or its headers are too long"
+                                 : textOf(error.localizedDescription) + " (" + textOf(error.domain) + ' ' +
+                                       std::to_string(error.code) + ')';
+  if (![task.response isKindOfClass:[NSHTTPURLResponse class]]) return outcome;
+  auto* response = static_cast<NSHTTPURLResponse*>(task.response);
+
+  // A refusal counts even if the exchange then broke off. A success must be whole, unless it was cut here.
+  const bool stopped = outcome.failure == Failure::Stopped;
+  const bool arrived = response.statusCode / 100 == 2 && task.countOfBytesReceived == response.expectedContentLength;
+  const bool whole = error == nil || (stopped && arrived);
+  const bool refusal = response.statusCode >= 400 && !stopped;
+  if (!whole && !refusal && !received.pastLimit()) return outcome;
+  // The body may have gone to a process that was killed before the task ended.
+  const bool bodyLost = received.body.empty() && task.countOfBytesReceived > 0;
+  outcome.response = responseOf(response, received.body, !whole || bodyLost);
+  outcome.finalMethod = received.finalMethod;
+  if (NSString* method = task.currentRequest.HTTPMethod; method != nil && !outcome.finalMethod) {
+    outcome.finalMethod = textOf(method);
+  }
+  return outcome;
+}
+
+}  // namespace outbox::ios

@@ -1,0 +1,123 @@
+#import "OutboxTransport.h"
+
+#import "OutboxSessionDelegate.h"
+#import "OutboxTaskBook.h"
+#include "outbox/error.h"
+
+namespace outbox::ios {
+namespace {
+
+NSURLSession* makeSession(NSString* identifier, const std::shared_ptr<TaskBook>& book) {
+  NSURLSessionConfiguration* configuration =
+      [NSURLSessionConfiguration backgroundSessionConfigurationWithIdentifier:identifier];
+  configuration.sessionSendsLaunchEvents = YES;
+  configuration.discretionary = NO;
+  // A request carries the headers that it was given, and nothing of another user.
+  configuration.HTTPShouldSetCookies = NO;
+  configuration.HTTPCookieStorage = nil;
+  configuration.URLCredentialStorage = nil;
+  configuration.URLCache = nil;
+  return [NSURLSession sessionWithConfiguration:configuration
+                                       delegate:[[OutboxSessionDelegate alloc] initWithBook:book]
+                                  delegateQueue:nil];
+}
+
+/// Making a task on a file that cannot be read raises an exception, which does not say whether the file is gone.
+NSURL* sendableFile(const std::string& path) {
+  NSFileManager* files = NSFileManager.defaultManager;
+  NSString* name = [files stringWithFileSystemRepresentation:path.data() length:path.size()];
+  if (![files fileExistsAtPath:name]) throw Error(ErrorCode::FileMissing, "the body's file is gone");
+  // A clone or a moved file has the protection of its source. If this fails, the task waits for an unlock.
+  [files setAttributes:readableWhileLocked() ofItemAtPath:name error:nil];
+  return [NSURL fileURLWithPath:name isDirectory:NO];
+}
+
+}  // namespace
+
+SessionTransport::SessionTransport(NSString* identifier)
+    : identifier_(identifier), book_(std::make_shared<TaskBook>()) {}
+
+Capabilities SessionTransport::capabilities() const {
+  return {.outlivesProcess = true, .startsLater = true, .needsBodyFile = true, .limitsConcurrency = true};
+}
+
+NSURLSession* SessionTransport::session() {
+  return book_->session([this] { return makeSession(identifier_, book_); });
+}
+
+void SessionTransport::open(TransportEvents& events) {
+  book_->reportTo(&events);
+  list();
+}
+
+void SessionTransport::close() { book_->reportTo(nullptr); }
+
+void SessionTransport::list() {
+  @autoreleasepool {
+    const std::shared_ptr<TaskBook> book = book_;
+    [session() getAllTasksWithCompletionHandler:^(NSArray<__kindof NSURLSessionTask*>* tasks) {
+      book->listed(tasks);
+    }];
+  }
+}
+
+NSURLSessionTask* SessionTransport::makeTask(const Task& task) {
+  NSURLRequest* request = requestOf(task);
+  NSURL* file = task.body->size() > 0 ? sendableFile(task.bodyFile) : nil;
+  NSString* reason = @"no reason was given";
+  @try {
+    // Only these two kinds of task go on in the background, and a GET cannot be an upload.
+    NSURLSessionTask* made = file != nil ? [session() uploadTaskWithRequest:request fromFile:file]
+                                         : [session() downloadTaskWithRequest:request];
+    if (made != nil) return made;
+  } @catch (NSException* exception) {
+    reason = exception.reason;
+  }
+  throw Error(ErrorCode::Storage, "iOS did not make the task: " + textOf(reason));
+}
+
+void SessionTransport::start(Task task) {
+  @autoreleasepool {
+    try {
+      NSURLSessionTask* made = makeTask(task);
+      made.taskDescription = [NSString stringWithUTF8String:task.key.c_str()];
+      made.priority = task.highPriority ? NSURLSessionTaskPriorityHigh : NSURLSessionTaskPriorityDefault;
+      made.countOfBytesClientExpectsToSend = task.body->size();
+      if (task.startAt) {
+        const std::chrono::duration<double> seconds = task.startAt->time_since_epoch();
+        made.earliestBeginDate = [NSDate dateWithTimeIntervalSince1970:seconds.count()];
+      }
+      book_->add(made);
+      [made resume];
+    } catch (const Error& error) {
+      const Failure failure = error.code() == ErrorCode::FileMissing ? Failure::FileGone : Failure::Local;
+      book_->report(task.key, {.failure = failure, .message = error.what()});
+    }
+  }
+}
+
+void SessionTransport::cancel(const std::string& key) {
+  @autoreleasepool {
+    [book_->find(key) cancel];
+  }
+}
+
+void SessionTransport::adopt(const HeldTask& task) {
+  @autoreleasepool {
+    NSURLSessionTask* held = book_->adopt(task.handle);
+    if (held != nil && held.state == NSURLSessionTaskStateSuspended) [held resume];
+  }
+}
+
+void SessionTransport::discard(const HeldTask& task) {
+  @autoreleasepool {
+    [book_->discard(task.handle) cancel];
+  }
+}
+
+void SessionTransport::afterEvents(std::function<void()> then) {
+  book_->afterEvents(std::move(then));
+  session();  // Events come only to a session that is open.
+}
+
+}  // namespace outbox::ios

@@ -1,0 +1,33 @@
+require "json"
+
+package = JSON.parse(File.read(File.join(__dir__, "package.json")))
+
+Pod::Spec.new do |s|
+  s.name = package["name"]
+  s.module_name = "ReactNativeOutbox"
+  s.header_dir = "ReactNativeOutbox"
+  s.version = package["version"]
+  s.summary = package["description"]
+  s.license = package["license"]
+  s.authors = "The Outbox authors"
+  s.homepage = "https://www.npmjs.com/package/#{package["name"]}"
+  s.source = { git: "" } # Required, but unused: autolinking takes the pod from node_modules.
+  s.platforms = { ios: min_ios_version_supported }
+
+  # The C++ headers are found by path alone. Listed here, they would enter the app's header maps, where names such
+  # as error.h and sqlite3.h would hide those of other pods.
+  s.source_files = "ios/*.{h,mm}", "core/**/*.cpp", "bindings/jsi/*.cpp", "third_party/sqlite/sqlite3.c"
+  s.preserve_paths = "core/**/*.h", "bindings/{app,jsi}/*.h", "third_party/**/*.{h,hpp}"
+  s.public_header_files = "ios/OutboxBackground.h"
+  s.resource_bundles = { "ReactNativeOutbox_privacy" => "ios/PrivacyInfo.xcprivacy" }
+  s.frameworks = "Foundation", "UIKit"
+
+  search_paths = %w[core core/include bindings third_party third_party/sqlite]
+  s.pod_target_xcconfig = {
+    "DEFINES_MODULE" => "YES",
+    "HEADER_SEARCH_PATHS" => search_paths.map { |path| "\"$(PODS_TARGET_SRCROOT)/#{path}\"" }.join(" "),
+  }
+
+  # This also sets C++20.
+  install_modules_dependencies(s)
+end
