@@ -1,0 +1,53 @@
+# Builds the shipped shell for Linux, with ARC, against GNUstep and the stand-ins. scripts/suites/ios runs it from the
+# project's root, once the core is built in build/sanitize.
+OUT := build/ios
+CORE := build/sanitize/core/liboutbox_core.a
+GCC_OBJC := $(dir $(shell gcc -print-file-name=include/objc/runtime.h))
+SANITIZE := -fsanitize=address
+
+FLAGS := -std=c++20 -fblocks -fconstant-string-class=NSConstantString -DGNUSTEP -DGNUSTEP_BASE_LIBRARY=1 \
+  -DGNU_RUNTIME=1 -Iios -Icore -Icore/include -Ibindings -Itests -Itests/ios/sdk -isystem /usr/include/GNUstep \
+  -isystem $(OUT)/include -Wall -Wextra -Wno-unused-parameter -Wno-missing-designated-field-initializers -Werror
+ARC := -fobjc-arc -fobjc-runtime=gnustep-1.9 -Xclang -fobjc-dispatch-method=legacy
+# The blocks runtime comes first, as GNUstep has a part of one.
+LINK = g++ -o $@ $^ -fsanitize=address,undefined -Wl,--wrap=__objc_exec_class -lBlocksRuntime -lgnustep-base -lobjc \
+  -lsqlite3
+
+objects = $(patsubst %.mm,$(OUT)/%.o,$(1))
+SHELL_OBJECTS := $(call objects,$(filter-out %Provider.mm,$(wildcard ios/*.mm)))
+STANDIN_OBJECTS := $(call objects,$(wildcard tests/ios/standin/*.mm))
+ARC_SUPPORT := $(OUT)/tests/ios/standin/arc.o
+
+all: $(OUT)/app $(OUT)/conformance $(OUT)/ios/OutboxModuleProvider.o $(OUT)/public-header-is-objective-c
+
+# arc.o comes first: with ARC, static initialisers call into it.
+$(OUT)/app: $(ARC_SUPPORT) $(STANDIN_OBJECTS) $(SHELL_OBJECTS) $(OUT)/tests/ios/app.o $(CORE)
+	$(LINK)
+
+$(OUT)/conformance: $(ARC_SUPPORT) $(STANDIN_OBJECTS) $(SHELL_OBJECTS) $(OUT)/tests/ios/conformance_subject.o \
+  $(shell find build/sanitize/tests/CMakeFiles/conformance.dir -name '*.o' 2>/dev/null) \
+  build/sanitize/tests/libtest_support.a $(CORE)
+	$(LINK) -lgmock -lgtest -lgtest_main -lz
+
+$(ARC_SUPPORT): ARC := -fobjc-runtime=gcc
+$(ARC_SUPPORT): SANITIZE :=
+$(OUT)/%.o: %.mm $(OUT)/include/objc/runtime.h
+	mkdir -p $(@D)
+	clang++-19 $(FLAGS) $(ARC) $(SANITIZE) -gline-tables-only -gdwarf-4 -MMD -c $< -o $@
+
+$(OUT)/public-header-is-objective-c: ios/OutboxBackground.h $(OUT)/include/objc/runtime.h
+	clang-19 -x objective-c $(filter-out -std=% -Itests/ios/sdk,$(FLAGS)) $(ARC) -idirafter tests/ios/sdk \
+	  '-DNS_SWIFT_NAME(name)=__attribute__((swift_name(#name)))' -fsyntax-only $<
+	touch $@
+
+# GCC's headers, with the one cast that ARC refuses made explicit.
+$(OUT)/include/objc/runtime.h:
+	mkdir -p $(@D)
+	cp $(GCC_OBJC)*.h $(@D)
+	sed -i 's/return object->class_pointer;/return *(Class *)(__bridge void *)object;/' $@
+
+flags: $(OUT)/include/objc/runtime.h
+	echo $(FLAGS) $(ARC)
+
+.PHONY: all flags
+-include $(shell find $(OUT) -name '*.d' 2>/dev/null)

@@ -1,0 +1,139 @@
+// GNUstep's Foundation, and our declarations of what it lacks. test_declarations.py checks their names.
+#pragma once
+
+#include_next <Foundation/Foundation.h>
+
+#include "../dispatch.h"
+
+// As in Apple's headers.
+#undef nil
+#undef NO
+#undef YES
+#define nil nullptr
+#define NO __objc_no
+#define YES __objc_yes
+#define NS_SWIFT_NAME(name) __attribute__((swift_name(#name)))
+
+@class NSURLSession;
+
+extern NSString* const NSFileProtectionKey;
+extern NSString* const NSFileProtectionCompleteUntilFirstUserAuthentication;
+extern const float NSURLSessionTaskPriorityDefault;
+extern const float NSURLSessionTaskPriorityHigh;
+
+enum { NSURLErrorBackgroundSessionWasDisconnected = -997 };
+
+enum NSDataReadingOptions : NSUInteger { NSDataReadingMappedAlways = 8 };
+
+enum NSURLSessionTaskState : NSInteger {
+  NSURLSessionTaskStateRunning = 0,
+  NSURLSessionTaskStateSuspended = 1,
+  NSURLSessionTaskStateCanceling = 2,
+  NSURLSessionTaskStateCompleted = 3,
+};
+
+@interface NSData (Apple)
++ (instancetype)dataWithContentsOfURL:(NSURL*)url options:(NSDataReadingOptions)options error:(NSError**)error;
+@end
+
+@interface NSURL (Apple)
+- (BOOL)setResourceValue:(id)value forKey:(NSString*)key error:(NSError**)error;
+@end
+
+@interface NSFileManager (Apple)
+- (BOOL)setAttributes:(NSDictionary*)attributes ofItemAtPath:(NSString*)path error:(NSError**)error;
+@end
+
+@interface NSURLRequest (Apple)
+@property(readonly) BOOL allowsCellularAccess;
+@property(readonly) BOOL allowsExpensiveNetworkAccess;
+@end
+
+@interface NSMutableURLRequest (Apple)
+@property BOOL allowsCellularAccess;
+@property BOOL allowsExpensiveNetworkAccess;
+@end
+
+@interface NSURLSessionConfiguration : NSObject
++ (NSURLSessionConfiguration*)backgroundSessionConfigurationWithIdentifier:(NSString*)identifier;
+@property(readonly, copy) NSString* identifier;
+@property BOOL sessionSendsLaunchEvents;
+@property BOOL discretionary;
+@property BOOL HTTPShouldSetCookies;
+@property(retain) NSHTTPCookieStorage* HTTPCookieStorage;
+@property(retain) NSURLCredentialStorage* URLCredentialStorage;
+@property(retain) NSURLCache* URLCache;
+@end
+
+@interface NSURLSessionTask : NSObject
+@property(readonly) NSUInteger taskIdentifier;
+@property(readonly, copy) NSURLRequest* originalRequest;
+@property(readonly, copy) NSURLRequest* currentRequest;
+@property(readonly, copy) NSURLResponse* response;
+@property(readonly) NSURLSessionTaskState state;
+@property(readonly) int64_t countOfBytesSent;
+@property(readonly) int64_t countOfBytesReceived;
+@property int64_t countOfBytesClientExpectsToSend;
+@property(copy) NSString* taskDescription;
+@property(copy) NSDate* earliestBeginDate;
+@property float priority;
+- (void)resume;
+- (void)cancel;
+@end
+
+@interface NSURLSessionDataTask : NSURLSessionTask
+@end
+
+@interface NSURLSessionUploadTask : NSURLSessionDataTask
+@end
+
+@interface NSURLSessionDownloadTask : NSURLSessionTask
+@end
+
+@interface NSURLSessionTaskTransactionMetrics : NSObject
+@property(readonly, copy) NSURLRequest* request;
+@end
+
+@interface NSURLSessionTaskMetrics : NSObject
+@property(readonly, copy) NSArray<NSURLSessionTaskTransactionMetrics*>* transactionMetrics;
+@end
+
+@protocol NSURLSessionDelegate <NSObject>
+@optional
+- (void)URLSession:(NSURLSession*)session didBecomeInvalidWithError:(NSError*)error;
+- (void)URLSessionDidFinishEventsForBackgroundURLSession:(NSURLSession*)session;
+@end
+
+@protocol NSURLSessionTaskDelegate <NSURLSessionDelegate>
+@optional
+- (void)URLSession:(NSURLSession*)session
+                        task:(NSURLSessionTask*)task
+             didSendBodyData:(int64_t)bytesSent
+              totalBytesSent:(int64_t)totalBytesSent
+    totalBytesExpectedToSend:(int64_t)totalBytesExpectedToSend;
+- (void)URLSession:(NSURLSession*)session
+                          task:(NSURLSessionTask*)task
+    didFinishCollectingMetrics:(NSURLSessionTaskMetrics*)metrics;
+- (void)URLSession:(NSURLSession*)session task:(NSURLSessionTask*)task didCompleteWithError:(NSError*)error;
+@end
+
+@protocol NSURLSessionDataDelegate <NSURLSessionTaskDelegate>
+@optional
+- (void)URLSession:(NSURLSession*)session dataTask:(NSURLSessionDataTask*)task didReceiveData:(NSData*)data;
+@end
+
+@protocol NSURLSessionDownloadDelegate <NSURLSessionTaskDelegate>
+- (void)URLSession:(NSURLSession*)session
+                 downloadTask:(NSURLSessionDownloadTask*)task
+    didFinishDownloadingToURL:(NSURL*)location;
+@end
+
+@interface NSURLSession : NSObject
++ (NSURLSession*)sessionWithConfiguration:(NSURLSessionConfiguration*)configuration
+                                 delegate:(id<NSURLSessionDelegate>)delegate
+                            delegateQueue:(NSOperationQueue*)queue;
+- (NSURLSessionUploadTask*)uploadTaskWithRequest:(NSURLRequest*)request fromFile:(NSURL*)file;
+- (NSURLSessionDownloadTask*)downloadTaskWithRequest:(NSURLRequest*)request;
+- (void)getAllTasksWithCompletionHandler:(void (^)(NSArray<__kindof NSURLSessionTask*>* tasks))handler;
+- (void)invalidateAndCancel;
+@end

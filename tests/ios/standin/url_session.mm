@@ -1,0 +1,323 @@
+// A background NSURLSession whose system is system.py, at the socket that SYSTEM_SOCKET names. The two exchange lines
+// of JSON.
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cmath>
+#include <cstdio>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#import "standin.h"
+
+const float NSURLSessionTaskPriorityDefault = 0.5F;
+const float NSURLSessionTaskPriorityHigh = 0.75F;
+
+namespace {
+
+using ListHandler = void (^)(NSArray*);
+
+id orNull(id value) { return value != nil ? value : NSNull.null; }
+
+/// GNUstep keeps only the first property of a request, so there is one, which holds the others.
+void setAllowed(NSString* network, BOOL allowed, NSMutableURLRequest* request) {
+  if ([NSURLProtocol propertyForKey:@"allowed" inRequest:request] == nil) {
+    [NSURLProtocol setProperty:[NSMutableDictionary dictionary] forKey:@"allowed" inRequest:request];
+  }
+  [[NSURLProtocol propertyForKey:@"allowed" inRequest:request] setObject:@(allowed) forKey:network];
+}
+
+BOOL isAllowed(NSString* network, NSURLRequest* request) {
+  return ![[[NSURLProtocol propertyForKey:@"allowed" inRequest:request] objectForKey:network] isEqual:@NO];
+}
+
+NSURLRequest* requestFrom(NSDictionary* json) {
+  NSMutableURLRequest* request = [NSMutableURLRequest requestWithURL:[NSURL URLWithString:@"http://127.0.0.1/"]];
+  request.HTTPMethod = json[@"method"];
+  request.allowsCellularAccess = [json[@"cellular"] boolValue];
+  return request;
+}
+
+NSError* errorFrom(NSDictionary* message) {
+  if (message[@"error"] == nil) return nil;
+  return [NSError errorWithDomain:NSURLErrorDomain
+                             code:[message[@"error"] integerValue]
+                         userInfo:@{NSLocalizedDescriptionKey : @"the task failed"}];
+}
+
+struct Link {
+  int socket = ::socket(AF_UNIX, SOCK_STREAM, 0);
+  std::mutex mutex;
+
+  void send(NSDictionary* message) {
+    NSData* json = [NSJSONSerialization dataWithJSONObject:message options:0 error:nullptr];
+    const std::string line = std::string(static_cast<const char*>(json.bytes), json.length) + '\n';
+    const std::scoped_lock lock(mutex);
+    ::send(socket, line.data(), line.size(), MSG_NOSIGNAL);
+  }
+};
+
+}  // namespace
+
+@implementation NSURLRequest (Apple)
+- (BOOL)allowsCellularAccess {
+  return isAllowed(@"cellular", self);
+}
+- (BOOL)allowsExpensiveNetworkAccess {
+  return isAllowed(@"expensive", self);
+}
+@end
+
+@implementation NSMutableURLRequest (Apple)
+@dynamic allowsCellularAccess, allowsExpensiveNetworkAccess;
+- (void)setAllowsCellularAccess:(BOOL)allowed {
+  setAllowed(@"cellular", allowed, self);
+}
+- (void)setAllowsExpensiveNetworkAccess:(BOOL)allowed {
+  setAllowed(@"expensive", allowed, self);
+}
+@end
+
+@interface NSURLSessionConfiguration ()
+@property(copy) NSString* identifier;
+@end
+
+@implementation NSURLSessionConfiguration
+
++ (NSURLSessionConfiguration*)backgroundSessionConfigurationWithIdentifier:(NSString*)identifier {
+  NSURLSessionConfiguration* configuration = [self new];
+  configuration.identifier = identifier;
+  configuration.HTTPShouldSetCookies = YES;
+  return configuration;
+}
+
+@end
+
+@interface NSURLSessionTask ()
+@property Link* link;
+@property NSUInteger taskIdentifier;
+@property(retain) NSDictionary* known;  ///< What the system last said of the task.
+@end
+
+@implementation NSURLSessionTask
+
+- (NSURLRequest*)originalRequest {
+  return requestFrom(self.known[@"request"]);
+}
+
+- (NSURLRequest*)currentRequest {
+  return requestFrom(self.known[@"currentRequest"]);
+}
+
+- (NSURLResponse*)response {
+  NSDictionary* response = self.known[@"response"];
+  if (response == nil) return nil;
+  return [[NSHTTPURLResponse alloc] initWithURL:self.currentRequest.URL
+                                     statusCode:[response[@"status"] integerValue]
+                                    HTTPVersion:@"HTTP/1.1"
+                                   headerFields:response[@"headers"]];
+}
+
+- (NSURLSessionTaskState)state {
+  return static_cast<NSURLSessionTaskState>([self.known[@"state"] integerValue]);
+}
+
+- (int64_t)countOfBytesSent {
+  return [self.known[@"sent"] longLongValue];
+}
+
+- (int64_t)countOfBytesReceived {
+  return [self.known[@"received"] longLongValue];
+}
+
+- (void)resume {
+  NSDate* start = self.earliestBeginDate;
+  self.link->send(@{
+    @"op" : @"resume",
+    @"id" : @(self.taskIdentifier),
+    @"description" : orNull(self.taskDescription),
+    @"startMs" : @(static_cast<long long>(start != nil ? std::ceil(start.timeIntervalSince1970 * 1000) : 0))
+        .stringValue,
+    @"priority" : @(self.priority)
+  });
+}
+
+- (void)cancel {
+  self.link->send(@{@"op" : @"cancel", @"id" : @(self.taskIdentifier)});
+}
+
+@end
+
+@implementation NSURLSessionDataTask
+@end
+
+@implementation NSURLSessionUploadTask
+@end
+
+@implementation NSURLSessionDownloadTask
+@end
+
+@interface NSURLSessionTaskTransactionMetrics ()
+@property(copy) NSURLRequest* request;
+@end
+
+@implementation NSURLSessionTaskTransactionMetrics
+@end
+
+@interface NSURLSessionTaskMetrics ()
+@property(copy) NSArray<NSURLSessionTaskTransactionMetrics*>* transactionMetrics;
+@end
+
+@implementation NSURLSessionTaskMetrics
+@end
+
+@implementation NSURLSession {
+  Link _link;
+  id _delegate;
+  std::mutex _mutex;
+  std::map<NSUInteger, NSURLSessionTask*> _tasks;
+  std::deque<ListHandler> _listHandlers;
+}
+
++ (NSURLSession*)sessionWithConfiguration:(NSURLSessionConfiguration*)configuration
+                                 delegate:(id<NSURLSessionDelegate>)delegate
+                            delegateQueue:(NSOperationQueue*)queue {
+  NSURLSession* session = [self new];
+  session->_delegate = delegate;
+  NSString* path = NSProcessInfo.processInfo.environment[@"SYSTEM_SOCKET"];
+  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+  std::string_view(path.UTF8String).copy(address.sun_path, sizeof address.sun_path - 1);
+  if (::connect(session->_link.socket, reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) std::abort();
+  session->_link.send(
+      @{@"op" : @"open", @"session" : configuration.identifier, @"cookies" : @(configuration.HTTPShouldSetCookies)});
+  std::thread([session] { [session listen]; }).detach();
+  return session;
+}
+
+- (id)task:(NSUInteger)identifier upload:(BOOL)upload {
+  const std::scoped_lock lock(_mutex);
+  if (!_tasks.contains(identifier)) {
+    NSURLSessionTask* task = upload ? [NSURLSessionUploadTask new] : [NSURLSessionDownloadTask new];
+    task.link = &_link;
+    task.taskIdentifier = identifier;
+    _tasks[identifier] = task;
+  }
+  return _tasks[identifier];
+}
+
+- (id)make:(NSURLRequest*)request file:(NSString*)file {
+  static std::atomic<NSUInteger> lastIdentifier = static_cast<NSUInteger>(::getpid()) % 20'000 * 100'000;
+  const NSUInteger identifier = ++lastIdentifier;
+  _link.send(@{
+    @"op" : @"make",
+    @"id" : @(identifier),
+    @"request" : @{
+      @"method" : request.HTTPMethod,
+      @"url" : request.URL.absoluteString,
+      @"headers" : request.allHTTPHeaderFields != nil ? request.allHTTPHeaderFields : @{},
+      @"file" : orNull(file),
+      @"timeout" : @(request.timeoutInterval),
+      @"cellular" : @(request.allowsCellularAccess),
+      @"expensive" : @(request.allowsExpensiveNetworkAccess)
+    }
+  });
+  return [self task:identifier upload:file != nil];
+}
+
+- (NSURLSessionUploadTask*)uploadTaskWithRequest:(NSURLRequest*)request fromFile:(NSURL*)file {
+  NSString* lockedWhileThere = NSProcessInfo.processInfo.environment[@"LOCK_MARKER"];
+  const bool locked = lockedWhileThere != nil && [NSFileManager.defaultManager fileExistsAtPath:lockedWhileThere];
+  if (locked || ![NSFileManager.defaultManager isReadableFileAtPath:file.path]) {
+    standin::raise([NSException exceptionWithName:NSInvalidArgumentException reason:@"Cannot read file" userInfo:nil]);
+  }
+  return [self make:request file:file.path];
+}
+
+- (NSURLSessionDownloadTask*)downloadTaskWithRequest:(NSURLRequest*)request {
+  return [self make:request file:nil];
+}
+
+- (void)getAllTasksWithCompletionHandler:(void (^)(NSArray<__kindof NSURLSessionTask*>*))handler {
+  {
+    const std::scoped_lock lock(_mutex);
+    _listHandlers.push_back(handler);
+  }
+  _link.send(@{@"op" : @"list"});
+}
+
+- (void)invalidateAndCancel {
+  _link.send(@{@"op" : @"invalidate"});
+}
+
+/// The thread that stands for the delegate's queue.
+- (void)listen {
+  std::FILE* stream = ::fdopen(_link.socket, "r");
+  char* line = nullptr;
+  std::size_t capacity = 0;
+  for (ssize_t length = 0; (length = ::getline(&line, &capacity, stream)) > 0;) {
+    @autoreleasepool {
+      NSData* json = [NSData dataWithBytes:line length:length];
+      [self take:[NSJSONSerialization JSONObjectWithData:json options:0 error:nullptr]];
+    }
+  }
+}
+
+- (id)update:(NSDictionary*)known {
+  NSURLSessionTask* task = [self task:[known[@"id"] unsignedIntegerValue] upload:[known[@"upload"] boolValue]];
+  task.known = known;
+  if (task.taskDescription == nil) task.taskDescription = known[@"description"];
+  return task;
+}
+
+- (void)take:(NSDictionary*)message {
+  const std::string event = [message[@"event"] UTF8String];
+  if (event == "tasks") {
+    NSMutableArray* tasks = [NSMutableArray array];
+    for (NSDictionary* known in message[@"tasks"]) [tasks addObject:[self update:known]];
+    std::unique_lock lock(_mutex);
+    const ListHandler handler = _listHandlers.front();
+    _listHandlers.pop_front();
+    lock.unlock();
+    handler(tasks);
+  } else if (event == "invalid") {
+    [_delegate URLSession:self didBecomeInvalidWithError:errorFrom(message)];
+  } else if (event == "finished") {
+    if ([_delegate respondsToSelector:@selector(URLSessionDidFinishEventsForBackgroundURLSession:)]) {
+      [_delegate URLSessionDidFinishEventsForBackgroundURLSession:self];
+    }
+  } else {
+    if ([_delegate respondsToSelector:@selector(URLSession:task:didCompleteWithError:)]) {
+      [self tell:event of:[self update:message[@"task"]] with:message];
+    }
+    if (event == "completed") _link.send(@{@"op" : @"taken", @"id" : message[@"task"][@"id"]});
+  }
+}
+
+- (void)tell:(const std::string&)event of:(id)task with:(NSDictionary*)message {
+  if (event == "sent") {
+    [_delegate URLSession:self
+                            task:task
+                 didSendBodyData:[message[@"bytes"] longLongValue]
+                  totalBytesSent:[task countOfBytesSent]
+        totalBytesExpectedToSend:[message[@"size"] longLongValue]];
+  } else if (event == "data") {
+    NSData* data = [[NSData alloc] initWithBase64EncodedString:message[@"base64"] options:0];
+    [_delegate URLSession:self dataTask:task didReceiveData:data];
+  } else if (event == "downloaded") {
+    [_delegate URLSession:self downloadTask:task didFinishDownloadingToURL:[NSURL fileURLWithPath:message[@"file"]]];
+  } else if (event == "metrics") {
+    NSURLSessionTaskTransactionMetrics* last = [NSURLSessionTaskTransactionMetrics new];
+    last.request = requestFrom(message[@"request"]);
+    NSURLSessionTaskMetrics* metrics = [NSURLSessionTaskMetrics new];
+    metrics.transactionMetrics = @[ last ];
+    [_delegate URLSession:self task:task didFinishCollectingMetrics:metrics];
+  } else {
+    [_delegate URLSession:self task:task didCompleteWithError:errorFrom(message)];
+  }
+}
+
+@end

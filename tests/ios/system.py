@@ -1,0 +1,264 @@
+"""A stand-in for the process in which iOS runs background sessions. standin/url_session.mm is its client.
+
+It really sends its tasks, goes on while the app is dead, and keeps each task's events until the app has taken them.
+A test sets its switches, and can lose, repeat and reorder outcomes.
+"""
+
+import base64
+import contextlib
+import itertools
+import json
+import queue
+import socket
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+from transfer import CANCELLED, Transfer
+
+OURS = "react-native-outbox"
+RUNNING, SUSPENDED, CANCELING, COMPLETED = range(4)
+CONNECTIONS = 6
+
+
+def spawn(function, *args):
+    threading.Thread(target=function, args=args, daemon=True).start()
+
+
+def without_none(message):
+    return {name: value for name, value in message.items() if value is not None}
+
+
+class Task:
+    def __init__(self, session, id, request):
+        self.session, self.id, self.request, self.current_request = session, id, request, request
+        self.description = self.response = self.transfer = self.priority = None
+        self.state, self.start, self.sent, self.received = SUSPENDED, 0, 0, 0
+        self.cancelled = self.lost = self.taken = False
+        self.events, self.told = [], 0
+
+    @property
+    def path(self):
+        return "/" + self.request["url"].split("/", 3)[3]
+
+    def known(self):
+        fields = {name: getattr(self, name) for name in ("id", "description", "state", "sent", "received", "response")}
+        requests = {"request": self.request, "currentRequest": self.current_request}
+        return without_none(fields | requests | {"upload": bool(self.request["file"])})
+
+
+class Client:
+    def __init__(self, connection):
+        self.connection, self.lines = connection, queue.SimpleQueue()
+        self.session, self.listed = None, False
+        spawn(self._write)
+
+    def send(self, message):
+        self.lines.put(json.dumps(without_none(message), ensure_ascii=False).encode() + b"\n")
+
+    def _write(self):
+        with contextlib.suppress(OSError):
+            while line := self.lines.get():
+                self.connection.sendall(line)
+
+
+class System:
+    def __init__(self):
+        self.sending = True  # False: no task starts.
+        self.telling = True  # False: events wait, as for a suspended app.
+        self.listing = True  # False: a request for the list waits.
+        self.events_before_list = False
+        self.on_wifi = True
+        self.obeys_resume = True
+        self.obeys_cancel = True  # False: a cancel comes too late.
+        self.gives_metrics = True
+        self.updates_current_request = True
+        self.tasks, self.clients, self.opened = [], {}, []
+        self.lists = 0
+        self._changed = threading.Condition()
+        self._ids = itertools.count(1)
+        self._folder = tempfile.TemporaryDirectory()  # A socket's path must be short.
+        self.socket = Path(self._folder.name) / "socket"
+        self._listener = socket.create_server(str(self.socket), family=socket.AF_UNIX)
+        spawn(self._accept)
+
+    def close(self):
+        self.set(obeys_cancel=True, sending=False, listing=True)
+        self.force_quit()
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+        self._folder.cleanup()
+
+    @contextlib.contextmanager
+    def _changing(self):
+        with self._changed:
+            yield
+            for task in self.tasks:
+                client = self.clients.get(task.session)
+                if self.telling and client and (client.listed or self.events_before_list):
+                    self.tell(task)
+            self._changed.notify_all()
+
+    def set(self, **switches):
+        with self._changing():
+            assert switches.keys() <= vars(self).keys()
+            vars(self).update(switches)
+
+    def live(self, session=OURS):
+        return [task for task in self.tasks if task.session == session and task.state in (RUNNING, SUSPENDED)]
+
+    def ended(self):
+        return [task for task in self.tasks if task.state == COMPLETED]
+
+    def tell(self, task, again=False):
+        """Delivers the task's waiting events now, or all of them once more."""
+        with self._changed:
+            if again or not (task.lost or task.taken):
+                for event in task.events[0 if again else task.told :]:
+                    self.clients[task.session].send(event)
+                task.told = len(task.events)
+
+    def finish_events(self):
+        with self._changed:
+            self.clients[OURS].send({"event": "finished"})
+
+    def end_session(self):
+        """As when the system's process has crashed."""
+        with self._changing():
+            self.clients.pop(OURS).send({"event": "invalid", "error": -997})
+
+    def force_quit(self):
+        with self._changing():
+            for task in self.tasks:
+                self._cancel(task)
+
+    def cancel(self, task):
+        with self._changing():
+            self._cancel(task)
+
+    def add(self, request, description, session=OURS):
+        """A task that the app did not make in this test."""
+        with self._changing():
+            task = Task(session, next(self._ids), request)
+            self.tasks.append(task)
+            task.description = description
+            self._resume(task)
+        return task
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                spawn(self._serve, Client(self._listener.accept()[0]))
+
+    def _serve(self, client):
+        with contextlib.suppress(ConnectionError), client.connection, client.connection.makefile("rb") as stream:
+            for line in stream:
+                with self._changing():
+                    self._take(client, json.loads(line))
+        client.lines.put(b"")
+        with self._changing():
+            if self.clients.get(client.session) is client:
+                del self.clients[client.session]
+
+    def _take(self, client, message):
+        mine = [task for task in self.tasks if task.session == client.session]
+        task = next((task for task in mine if task.id == message.get("id")), None)
+        match message["op"]:
+            case "open":
+                client.session = message["session"]
+                self.clients[client.session] = client
+                self.opened.append(message)
+                for waiting in self.tasks:
+                    waiting.told = 0 if waiting.session == client.session else waiting.told
+            case "make":
+                self.tasks.append(Task(client.session, message["id"], message["request"]))
+            case "resume":
+                task.description = message["description"]
+                if task.priority is None:
+                    task.start, task.priority = int(message["startMs"]) / 1000, message["priority"]
+                if self.obeys_resume:
+                    self._resume(task)
+            case "cancel":
+                if self.obeys_cancel:
+                    self._cancel(task)
+            case "taken":
+                task.taken = True
+            case "list":
+                spawn(self._list, client)
+            case "invalidate":
+                for each in mine:
+                    self._cancel(each)
+                client.send({"event": "invalid"})
+
+    def _list(self, client):
+        with self._changing():
+            self._changed.wait_for(lambda: self.listing)
+            client.send({"event": "tasks", "tasks": [task.known() for task in self.live(client.session)]})
+            client.listed = True
+            self.lists += 1
+
+    def _resume(self, task):
+        if task.state == SUSPENDED:
+            task.state = RUNNING
+            spawn(self._run, task)
+
+    def _cancel(self, task):
+        if task.state not in (RUNNING, SUSPENDED):
+            return
+        task.state, task.cancelled = CANCELING, True
+        if task.transfer:
+            task.transfer.abort()
+        else:
+            self._complete(task, CANCELLED)
+
+    def _event(self, task, name, **fields):
+        task.events.append({"event": name, "task": task.known(), **fields})
+
+    def _complete(self, task, error):
+        task.state = COMPLETED
+        self._event(task, "completed", error=error)
+
+    def _may_start(self, task):
+        busy = sum(1 for other in self.tasks if other.transfer and other.state == RUNNING)
+        has_network = self.on_wifi or task.request["cellular"]
+        return self.sending and has_network and busy < CONNECTIONS and time.time() >= task.start
+
+    def _run(self, task):
+        download = None if task.request["file"] else Path(self._folder.name) / str(task.id)
+
+        def on_sent(count, sent, size):
+            with self._changing():
+                task.sent = sent
+                self._event(task, "sent", bytes=count, size=size)
+
+        def on_response(status, headers):
+            task.response = {"status": status, "headers": headers}
+            if self.updates_current_request:
+                task.current_request = task.transfer.request
+            if download:
+                download.touch()
+
+        def on_data(data):
+            with self._changing():
+                task.received += len(data)
+                if download:
+                    with download.open("ab") as file:
+                        file.write(data)
+                else:
+                    self._event(task, "data", base64=base64.b64encode(data).decode())
+            time.sleep(len(data) / 20e6)  # An endless body must not outrun the app.
+
+        with self._changed:
+            while task.state == RUNNING and not self._may_start(task):
+                self._changed.wait(max(task.start - time.time(), 0) or None)
+            if task.state != RUNNING:
+                return
+            task.transfer = Transfer(task.request, on_sent)
+        error = task.transfer.run(on_response, on_data)
+        with self._changing():
+            if download and not error and not task.cancelled:
+                self._event(task, "downloaded", file=str(download))
+            if self.gives_metrics:
+                self._event(task, "metrics", request=task.transfer.request)
+            self._complete(task, CANCELLED if task.cancelled else error)

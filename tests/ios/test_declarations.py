@@ -1,0 +1,107 @@
+"""Our idea of Apple's API against NativeScript's description of the iOS SDK.
+
+There a selector has its colons removed and its later parts capitalised, so names and argument counts can be compared,
+but not types.
+"""
+
+import plistlib
+import re
+import subprocess
+import tarfile
+from collections import defaultdict
+
+import pytest
+from driver import ROOT
+from phone import BUILT
+
+OLDEST_IOS = 15.1
+HEADERS = [ROOT / "tests/ios/sdk" / name / f"{name}.h" for name in ("Foundation", "UIKit")]
+
+
+@pytest.fixture(scope="module")
+def sdk():
+    (tarball,) = BUILT.glob("nativescript-types-ios-*.tgz")
+    wanted = {f"package/lib/ios/objc-x86_64/objc!{name}.d.ts" for name in ("Foundation", "UIKit", "ObjectiveC")}
+    with tarfile.open(tarball) as archive:
+        return "".join(archive.extractfile(member).read().decode() for member in archive if member.name in wanted)
+
+
+@pytest.fixture(scope="module")
+def members(sdk):
+    """By class or protocol, and then by name: the number of arguments (None for a property), and the first iOS."""
+    found = defaultdict(dict)
+    for owner, body in re.findall(r"^(?:declare class|interface) (\w+).*?\{$(.*?)^\}", sdk, re.M | re.S):
+        line = r"(?:@since ([\d]+\.\d+)[^/]*/\s*)?^\t(?:static |readonly )*(\w+)\??(?:<.*?>)?(\(.*\))?:"
+        for since, name, arguments in re.findall(line, body, re.M):
+            found[owner][name] = (count_arguments(arguments) if arguments else None, float(since or 0))
+    return found
+
+
+def count_arguments(text):
+    text = text[1:-1]
+    while (flat := re.sub(r"\([^()]*\)|<[^<>]*>", "", text.replace("=>", ""))) != text:
+        text = flat
+    return text.count(":")
+
+
+def joined(parts):
+    return parts[0] + "".join(part[0].upper() + part[1:] for part in parts[1:])
+
+
+def declarations():
+    """Each method and property of our headers, as its owner, its name and its number of arguments."""
+    text = "".join(header.read_text() for header in HEADERS)
+    for owner, body in re.findall(r"^@(?:interface|protocol) (\w+)(.*?)^@end", text, re.M | re.S):
+        for name in re.findall(r"^@property.* (\w+);", body, re.M):
+            yield owner, name, None
+        for method in re.findall(r"^[-+] ([^;]*);", body, re.M):
+            parts = re.findall(r"(\w+):", method)
+            yield owner, joined(parts or re.findall(r"\w+$", method)), len(parts)
+
+
+def test_each_method_and_property_that_we_declare_is_in_the_sdk(members):
+    declared = list(declarations())
+    assert ("NSURLSession", "uploadTaskWithRequestFromFile", 2) in declared
+    for owner, name, arguments in declared:
+        count, since = members[owner][name]
+        assert (count, since <= OLDEST_IOS) == (arguments, True), (owner, name)
+
+
+def test_each_constant_that_we_declare_is_in_the_sdk(sdk):
+    text = "".join(header.read_text() for header in HEADERS)
+    for name in re.findall(r"^extern .* (\w+);", text, re.M):
+        assert re.search(rf"^declare (var|const) {name}:", sdk, re.M), name
+    enums = re.findall(r"^enum (\w*)[^{]*\{(.*?)\}", text, re.M | re.S)
+    assert len(enums) == text.count("enum ")
+    for enum, body in enums:
+        for name, value in re.findall(r"(\w+) = (-?\d+)", body):
+            if not enum:
+                assert f"declare const {name}:" in sdk
+                continue
+            cases = re.findall(r"(\w+) = (\d+)", re.search(rf"enum {enum} \{{(.*?)\}}", sdk, re.S)[1])
+            assert any(name.endswith(case) and value == number for case, number in cases), name
+
+
+def test_each_selector_that_the_shell_sends_is_in_the_sdk(members):
+    """GNUstep has methods that iOS lacks."""
+    known = {name for owner in members.values() for name, (_, since) in owner.items() if since <= OLDEST_IOS}
+    known |= {joined(["set", name]) for name in known}
+    ours = {"initWithBook", "markerPath", "setMarkerPath", "openSessions", "setOpenSessions"}
+    ours.add("countByEnumeratingWithStateObjectsCount")  # The compiler's, for a for-in loop.
+    symbols = subprocess.check_output(["nm", *BUILT.glob("ios/*.o")], text=True)
+    sent = {joined(name.rstrip(":").split(":")) for name in re.findall(r"\.objc_sel_name([\w:]+)$", symbols, re.M)}
+    assert "getAllTasksWithCompletionHandler" in sent
+    assert sent - known - ours == set()
+
+
+def test_the_privacy_manifest_gives_a_reason_for_each_api_that_the_core_calls():
+    calls = {"FileTimestamp": r"_[fl]?stat", "DiskSpace": r"_f?statv?fs", "SystemBootTime": "_mach_absolute_time"}
+    objects = b"".join((BUILT / name).read_bytes() for name in ("core-darwin.o", "sqlite-darwin.o"))
+    used = {kind for kind, name in calls.items() if re.search(rf"\0{name}\0".encode(), objects)}
+    manifest = plistlib.loads((ROOT / "ios/PrivacyInfo.xcprivacy").read_bytes())
+    reasons = {
+        entry["NSPrivacyAccessedAPIType"].removeprefix("NSPrivacyAccessedAPICategory")
+        for entry in manifest["NSPrivacyAccessedAPITypes"]
+        if entry["NSPrivacyAccessedAPITypeReasons"]
+    }
+    assert reasons == used

@@ -1,0 +1,119 @@
+"""One task's exchange, made as iOS makes it: from a file, and with redirects followed."""
+
+import contextlib
+import http.client
+import os
+import select
+import socket
+import ssl
+import zlib
+from urllib.parse import urljoin, urlsplit
+
+CANCELLED = -999
+TIMED_OUT = -1001
+CANNOT_FIND_HOST = -1003
+CANNOT_CONNECT = -1004
+CONNECTION_LOST = -1005
+TOO_MANY_REDIRECTS = -1007
+BODY_NOT_ALLOWED = -1103
+FILE_DOES_NOT_EXIST = -1100
+HANDSHAKE_FAILED = -1200
+PIECE = 256 << 10
+
+
+class TransferError(Exception):
+    """Its argument is a code of NSURLErrorDomain."""
+
+
+class Transfer:
+    def __init__(self, request, on_sent):
+        self.request = dict(request)
+        self.on_sent = on_sent
+        self.connection = None
+        self.socket = None
+        self.aborted = False
+
+    def abort(self):
+        self.aborted = True
+        with contextlib.suppress(OSError, AttributeError):
+            self.socket.shutdown(socket.SHUT_RDWR)
+
+    def run(self, on_response, on_data):
+        """Gives the code of the error, or None."""
+        try:
+            response = self._follow()
+            names = {name.lower() for name in response.headers}
+            on_response(response.status, {name: ", ".join(response.headers.get_all(name)) for name in names})
+            self._read(response, on_data)
+        except TransferError as error:
+            return error.args[0]
+        except FileNotFoundError:
+            return FILE_DOES_NOT_EXIST
+        except ConnectionRefusedError:
+            return CANNOT_CONNECT
+        except TimeoutError:
+            return TIMED_OUT
+        except ssl.SSLError:
+            return HANDSHAKE_FAILED
+        except (OSError, http.client.HTTPException):
+            return CONNECTION_LOST
+        finally:
+            if self.connection:
+                self.connection.close()
+        return None
+
+    def _follow(self):
+        for _ in range(16):
+            response = self._exchange()
+            if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
+                return response
+            self.connection.close()
+            self.request["url"] = urljoin(self.request["url"], response.headers["location"])
+            self.request["headers"] = {k: v for k, v in self.request["headers"].items() if k.lower() != "authorization"}
+            if response.status < 307 and self.request["method"] != "HEAD":
+                self.request |= {"method": "GET", "file": None}
+        raise TransferError(TOO_MANY_REDIRECTS)
+
+    def _exchange(self):
+        url, method, path = urlsplit(self.request["url"]), self.request["method"], self.request["file"]
+        if url.hostname != "127.0.0.1":
+            raise TransferError(CANNOT_FIND_HOST)
+        if path and method in ("GET", "HEAD"):
+            raise TransferError(BODY_NOT_ALLOWED)
+        with open(path or os.devnull, "rb") as body:
+            size = os.fstat(body.fileno()).st_size
+            kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
+            self.connection = kind(url.hostname, url.port, timeout=self.request["timeout"])
+            self.connection.connect()
+            self.socket = self.connection.sock
+            if self.aborted:
+                raise TransferError(CANCELLED)
+            self.connection.putrequest(method, self.request["url"].partition(url.netloc)[2], skip_accept_encoding=True)
+            length = {} if method in ("GET", "HEAD") else {"Content-Length": size}
+            for name, value in (self.request["headers"] | length).items():
+                self.connection.putheader(name, value)
+            self.connection.endheaders()
+            self._send(body, size)
+        return self.connection.getresponse()
+
+    def _send(self, body, size):
+        """Until the body ends or the server answers."""
+        sent = 0
+        with contextlib.suppress(ConnectionError):
+            while sent < size:
+                answered, _, _ = select.select([self.socket], [self.socket], [], self.request["timeout"])
+                if answered:
+                    return
+                sent += (count := self.socket.send(os.pread(body.fileno(), PIECE, sent)))
+                self.on_sent(count, sent, size)
+
+    def _read(self, response, on_data):
+        unpack = zlib.decompressobj(31).decompress if response.headers["content-encoding"] == "gzip" else bytes
+        while piece := response.read1(PIECE):
+            plain = unpack(piece)
+            for start in range(0, len(plain), PIECE):
+                if self.aborted:
+                    raise TransferError(CANCELLED)
+                on_data(plain[start : start + PIECE])
+        if response.length:
+            raise TransferError(CONNECTION_LOST)
