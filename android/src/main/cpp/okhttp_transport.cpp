@@ -106,8 +106,8 @@ void endExchange(const java::Scope& scope, jlong handle, jint how, jbyteArray me
   const std::unique_ptr<Exchange> exchange(&Exchange::of(handle));
   const auto ending = static_cast<Ending>(how);
   Outcome outcome;
-  if (exchange->bodyFailure) {
-    outcome = *exchange->bodyFailure;
+  if (const auto& failure = exchange->bodyFailure) {
+    outcome = *failure;
   } else if (ending == Ending::Answered || ending == Ending::AnsweredInPart) {
     if (ending == Ending::AnsweredInPart) exchange->response.markTruncated();
     outcome.response = exchange->response.finish();

@@ -10,10 +10,11 @@ import android.net.NetworkCapabilities.NET_CAPABILITY_NOT_METERED
 
 /**
  * Tells the transport which network to use, and the queue what that network is like. It is the one that the system
- * named last: the default, or a job's. For the thread of [App.handler].
+ * named last: the default, or a job's. A block on background data is ignored, as jobs wait for that by themselves.
+ * For the thread of [App.handler].
  */
 internal class NetworkWatch(context: Context, private val http: HttpTransport) {
-    private data class Link(val network: Network, val capabilities: NetworkCapabilities?, val blocked: Boolean = false)
+    private data class Link(val network: Network, val capabilities: NetworkCapabilities?)
 
     private data class Report(val network: Network?, val online: Boolean, val wifi: Boolean)
 
@@ -35,10 +36,6 @@ internal class NetworkWatch(context: Context, private val http: HttpTransport) {
 
         override fun onCapabilitiesChanged(network: Network, capabilities: NetworkCapabilities) =
             edit(network) { it.copy(capabilities = capabilities) }
-
-        override fun onBlockedStatusChanged(network: Network, blocked: Boolean) = edit(network) {
-            it.copy(blocked = blocked)
-        }
 
         override fun onLost(network: Network) = edit(network) { null }
     }
@@ -89,7 +86,7 @@ internal class NetworkWatch(context: Context, private val http: HttpTransport) {
         val link = granted ?: default
         val has = { capability: Int -> link?.capabilities?.hasCapability(capability) == true }
         // Not VALIDATED: a server on the local network is worth a try. Wi-Fi is as JobScheduler sees it.
-        val online = link?.blocked == false && has(NET_CAPABILITY_INTERNET) && !has(NET_CAPABILITY_CAPTIVE_PORTAL)
+        val online = has(NET_CAPABILITY_INTERNET) && !has(NET_CAPABILITY_CAPTIVE_PORTAL)
         val report = Report(link?.network, online, online && has(NET_CAPABILITY_NOT_METERED))
         http.route = HttpTransport.Route(link?.network, bound = granted != null)
         if (report != reported) Native.setNetwork(report.online, report.wifi)
