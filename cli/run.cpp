@@ -115,8 +115,10 @@ class Worker {
       note("sending the queue in " + call_.directory + "; `outbox watch` shows what happens");
 
     const auto ended = std::make_shared<ipc::Bell>();
+    const Promise<> outcome;
     queue.run({timeLeft(), call_.run.untilIdle})
-        .then([ended](RunEnd) { ended->ring(); }, [ended](const Error&) { ended->ring(); });
+        .then([=](RunEnd) { outcome.resolve({}), ended->ring(); },
+              [=](const Error& error) { outcome.reject(error), ended->ring(); });
     // The first signal lets requests that are nearly done finish. A second does not.
     for (Duration grace = 1s;; grace = 0s) {
       std::array<pollfd, 2> waits{{{signals_.get(), POLLIN, 0}, {ended->fd(), POLLIN, 0}}};
@@ -125,6 +127,7 @@ class Worker {
       signalfd_siginfo signal{};
       if (waits[0].revents != 0 && ::read(signals_.get(), &signal, sizeof signal) > 0) (void)queue.stop(grace);
     }
+    outcome.reply().get();
     if (!queue.rows({.states = {State::AwaitingAuth}, .limit = 1}).empty()) {
       note("requests are parked until `outbox headers` or `outbox urls` brings new credentials");
     }

@@ -4,6 +4,7 @@
 
 #include "store/content_table.h"
 #include "store/request_table.h"
+#include "store/salvage.h"
 
 namespace outbox {
 
@@ -27,7 +28,7 @@ void Board::eachRow(RowFilter filter, Time now, const std::function<void(Row)>& 
 std::vector<Row> Board::page(std::int64_t& after, const RowFilter& filter, Time now) {
   const std::scoped_lock reading(readerMutex_);
   if (!reader_) {
-    auto reader = std::make_unique<Database>(folder_.database(), folder_.disk().sqliteVfs());
+    auto reader = connectTo(folder_);
     reader->execute("PRAGMA query_only = ON; PRAGMA cache_size = -512");
     reader_ = std::move(reader);
   }

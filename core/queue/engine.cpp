@@ -77,7 +77,7 @@ void Engine::collectMail() {
   for (const Action& signal : mail.signals) callHost(signal);
 }
 
-std::optional<Error> Engine::tryTurn(bool whole) {
+std::optional<StoreError> Engine::tryTurn(bool whole) {
   Turn& turn = context_.turn;
   // A system that outlives the process must never hold a task whose key a power cut could undo.
   turn.durable = !whole || closing_ || flushWanted_ || context_.capabilities.outlivesProcess || commands_.needFlush() ||
@@ -108,7 +108,8 @@ std::optional<Error> Engine::tryTurn(bool whole) {
     ready_.invalidate();
     ledger_.takeWantingTasks();
     wakeAt_.reset();
-    return Error(ErrorCode::Storage, failure.what());
+    const auto* ofStore = dynamic_cast<const StoreError*>(&failure);
+    return ofStore != nullptr ? *ofStore : StoreError(failure.what());
   }
   if (whole) facts_.clear();
   afterCommit();
@@ -170,7 +171,8 @@ void Engine::afterCommit() {
 }
 
 /// Outcomes wait in memory until the store works again. A run still ends on time.
-void Engine::whileFailing(const Error& error) {
+void Engine::whileFailing(const StoreError& error) {
+  if (error.damaged()) runs_.refuse(error, context_.turn.now);
   upkeep_.failed(error);
   for (const Answer<>& answer : std::exchange(awaitingCatchUp_, {})) answer.reject(error);
   if (!runs_.overdue(context_.turn.now)) return;

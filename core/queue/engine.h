@@ -52,11 +52,11 @@ class Engine final : private TransportEvents {
   Reply<ImportReport> importV9(const std::string& directory, bool required);
   void collectMail();
   /// The error that it failed with. Without `whole`, only commands run.
-  std::optional<Error> tryTurn(bool whole);
+  std::optional<StoreError> tryTurn(bool whole);
   void moveRequests();
   void forecast();
   void afterCommit();
-  void whileFailing(const Error& error);
+  void whileFailing(const StoreError& error);
   void beginRun(const RunOptions& options, std::optional<Answer<RunEnd>> answer);
   void haltTransfers();
   void advanceClose();

@@ -4,6 +4,7 @@
 
 #include "queue/engine_thread.h"
 #include "rules/validation.h"
+#include "store/salvage.h"
 #include "text/headers.h"
 #include "text/refusal.h"
 #include "text/url.h"
@@ -125,9 +126,10 @@ Reply<std::int64_t> Queue::retryAll(Keys keys) {
 Reply<> Queue::clear(Keys keys) {
   return Call(engine_.context_).post(afterAll(), [&engine = engine_, keys = std::move(keys)](const Answer<>& answer) {
     engine.controls_.clear(keys);
-    engine.context_.announcer.reply([&store = engine.context_.store, answer] {
+    engine.context_.announcer.reply([&context = engine.context_, answer, all = !keys] {
       try {
-        store.scrub();
+        if (all) eraseRescued(context.folder);
+        context.store.scrub();
         answer.resolve({});
       } catch (const Error& error) {
         answer.reject(error);

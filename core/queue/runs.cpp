@@ -24,6 +24,11 @@ void Runs::stop(Duration grace, std::optional<Answer<>> answer, Time now) {
   if (answer) run_->stops.push_back(*answer);
 }
 
+void Runs::refuse(const Error& error, Time now) {
+  if (run_ && run_->answer) run_->answer->reject(error);
+  stop({}, std::nullopt, now);
+}
+
 std::optional<Time> Runs::wakeAt(Time now) const {
   if (!run_ || !run_->ending) return std::nullopt;
   return sending(now) ? run_->ending->drainAt : run_->ending->haltAt;

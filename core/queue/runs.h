@@ -16,6 +16,8 @@ class Runs {
   /// Takes over from a run that is under way.
   void begin(const RunOptions& options, std::optional<Answer<RunEnd>> answer, Time now);
   void stop(Duration grace, std::optional<Answer<>> answer, Time now);
+  /// Stops at once, and gives the error to whoever waits for the run.
+  void refuse(const Error& error, Time now);
 
   [[nodiscard]] bool active() const { return run_.has_value(); }
   [[nodiscard]] bool sending(Time now) const { return run_ && (!run_->ending || now < run_->ending->drainAt); }

@@ -2,6 +2,8 @@
 
 #include <sqlite3.h>
 
+#include <algorithm>
+#include <memory>
 #include <system_error>
 
 namespace outbox {
@@ -14,12 +16,13 @@ StoreError failure(sqlite3* handle) {
   if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && number != 0) {
     cause += " (" + std::generic_category().message(number) + ')';
   }
-  const bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
-  return StoreError((damaged ? "the queue's database is damaged: " : "the queue's database failed: ") + cause);
-}
-
-void check(int code, sqlite3_stmt* statement) {
-  if (code != SQLITE_OK) throw failure(sqlite3_db_handle(statement));
+  // In a sound file the project's own statements fit the schema and break no constraint.
+  const bool misfit = code == SQLITE_CONSTRAINT || (code == SQLITE_ERROR && !cause.starts_with("cannot "));
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || misfit) {
+    return StoreError("the queue's database is damaged (" + cause + "); its next start keeps all that can be read",
+                      true);
+  }
+  return StoreError("the queue's database failed: " + cause);
 }
 
 // SQLite takes a null pointer for NULL, not for an empty value.
@@ -32,23 +35,23 @@ Query::~Query() { sqlite3_reset(statement_); }
 bool Query::next() {
   column_ = 0;
   const int code = sqlite3_step(statement_);
-  if (code != SQLITE_ROW && code != SQLITE_DONE) check(code, statement_);
+  if (code != SQLITE_ROW && code != SQLITE_DONE) database_.check(code);
   return code == SQLITE_ROW;
 }
 
-void Query::bind(int index, std::int64_t number) { check(sqlite3_bind_int64(statement_, index, number), statement_); }
+void Query::bind(int index, std::int64_t number) { database_.check(sqlite3_bind_int64(statement_, index, number)); }
 
 void Query::bind(int index, std::string_view text) {
   const auto lifetime = copyArguments_ ? SQLITE_TRANSIENT : SQLITE_STATIC;
-  check(sqlite3_bind_text64(statement_, index, start(text), text.size(), lifetime, SQLITE_UTF8), statement_);
+  database_.check(sqlite3_bind_text64(statement_, index, start(text), text.size(), lifetime, SQLITE_UTF8));
 }
 
 void Query::bind(int index, Blob blob) {
   const auto lifetime = copyArguments_ ? SQLITE_TRANSIENT : SQLITE_STATIC;
-  check(sqlite3_bind_blob64(statement_, index, start(blob.bytes), blob.bytes.size(), lifetime), statement_);
+  database_.check(sqlite3_bind_blob64(statement_, index, start(blob.bytes), blob.bytes.size(), lifetime));
 }
 
-void Query::bind(int index, std::nullopt_t /*null*/) { check(sqlite3_bind_null(statement_, index), statement_); }
+void Query::bind(int index, std::nullopt_t /*null*/) { database_.check(sqlite3_bind_null(statement_, index)); }
 
 std::int64_t Query::takeNumber() { return sqlite3_column_int64(statement_, column_++); }
 
@@ -64,7 +67,8 @@ void Query::take(std::string& text) {
   text.assign(bytes == nullptr ? std::string_view() : std::string_view(bytes, size));
 }
 
-Database::Database(const std::string& path, const char* vfs) {
+Database::Database(const std::string& path, const char* vfs, std::function<void()> onDamage)
+    : onDamage_(std::move(onDamage)) {
   if (sqlite3_open_v2(path.c_str(), &handle_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, vfs) != SQLITE_OK) {
     const std::string message = failure(handle_).what();
     sqlite3_close(handle_);
@@ -79,17 +83,39 @@ Database::~Database() {
   sqlite3_close(handle_);
 }
 
-void Database::execute(const std::string& sql) {
-  if (sqlite3_exec(handle_, sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) throw failure(handle_);
+void Database::check(int code) const {
+  if (code == SQLITE_OK) return;
+  const StoreError error = failure(handle_);
+  if (error.damaged() && onDamage_) onDamage_();
+  throw StoreError(error);
 }
+
+void Database::execute(const std::string& sql) { check(sqlite3_exec(handle_, sql.c_str(), nullptr, nullptr, nullptr)); }
 
 sqlite3_stmt* Database::prepared(const char* sql) {
   sqlite3_stmt*& statement = statements_[sql];
-  if (statement == nullptr &&
-      sqlite3_prepare_v3(handle_, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, nullptr) != SQLITE_OK) {
-    throw failure(handle_);
-  }
+  if (statement == nullptr) check(sqlite3_prepare_v3(handle_, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, nullptr));
   return statement;
+}
+
+void Database::copyRows(const std::string& sql, Database& target, const std::string& table, std::int64_t& position) {
+  const auto prepare = [](Database& on, const std::string& text) {
+    sqlite3_stmt* statement = nullptr;
+    on.check(sqlite3_prepare_v2(on.handle_, text.c_str(), -1, &statement, nullptr));
+    return std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>(statement, sqlite3_finalize);
+  };
+  const auto select = prepare(*this, sql);
+  const int columns = sqlite3_column_count(select.get());
+  std::string values = "?";
+  for (int column = 2; column < columns; ++column) values += ", ?";
+  const auto insert = prepare(target, "INSERT OR IGNORE INTO " + table + " VALUES (" + values + ')');
+  for (Query rows(*this, select.get(), false); rows.next();) {
+    position = std::max(position, rows.get<std::int64_t>());
+    for (int column = 1; column < columns; ++column) {
+      sqlite3_bind_value(insert.get(), column, sqlite3_column_value(select.get(), column));
+    }
+    Query(target, insert.get(), false).next();
+  }
 }
 
 std::int64_t Database::lastChanges() const { return sqlite3_changes(handle_); }

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,7 +22,13 @@ namespace outbox {
 /// SQLite failed, so the open transaction is lost. Its code is Storage.
 class StoreError : public Error {
  public:
-  explicit StoreError(const std::string& message) : Error(ErrorCode::Storage, message) {}
+  explicit StoreError(const std::string& message, bool damaged = false)
+      : Error(ErrorCode::Storage, message), damaged_(damaged) {}
+  /// The file's content is at fault, so trying again is of no use.
+  [[nodiscard]] bool damaged() const { return damaged_; }
+
+ private:
+  bool damaged_;
 };
 
 /// Bytes to store as they are, not as text.
@@ -29,12 +36,17 @@ struct Blob {
   std::string_view bytes;
 };
 
+class Database;
+
 /// A running statement. Columns are read left to right.
 class Query {
  public:
-  Query(sqlite3_stmt* statement, bool copyArguments) : statement_(statement), copyArguments_(copyArguments) {}
+  Query(Database& database, sqlite3_stmt* statement, bool copyArguments)
+      : database_(database), statement_(statement), copyArguments_(copyArguments) {}
   Query(Query&& other) noexcept
-      : statement_(std::exchange(other.statement_, nullptr)), copyArguments_(other.copyArguments_) {}
+      : database_(other.database_),
+        statement_(std::exchange(other.statement_, nullptr)),
+        copyArguments_(other.copyArguments_) {}
   Query& operator=(Query&&) = delete;
   ~Query();
 
@@ -88,6 +100,7 @@ class Query {
     takeNull() ? value.reset() : take(value.emplace());
   }
 
+  Database& database_;
   sqlite3_stmt* statement_;
   bool copyArguments_;
   int column_ = 0;
@@ -97,7 +110,8 @@ class Query {
 /// found again by the address of its text, so `sql` must be a literal or another constant.
 class Database {
  public:
-  Database(const std::string& path, const char* vfs);
+  /// `onDamage` is called before a StoreError that is damaged() is thrown.
+  Database(const std::string& path, const char* vfs, std::function<void()> onDamage = nullptr);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();
@@ -108,7 +122,7 @@ class Database {
   /// Gives the number of rows changed.
   template <class... Arguments>
   std::int64_t run(const char* sql, const Arguments&... arguments) {
-    Query statement(prepared(sql), false);
+    Query statement(*this, prepared(sql), false);
     statement.bindAll(arguments...);
     statement.next();
     return lastChanges();
@@ -116,7 +130,7 @@ class Database {
 
   template <class... Arguments>
   Query query(const char* sql, const Arguments&... arguments) {
-    Query statement(prepared(sql), true);
+    Query statement(*this, prepared(sql), true);
     statement.bindAll(arguments...);
     return statement;
   }
@@ -136,6 +150,9 @@ class Database {
     return values;
   }
 
+  /// Inserts into `table` each row of `sql` that fits, without its first column, whose last value goes to `position`.
+  void copyRows(const std::string& sql, Database& target, const std::string& table, std::int64_t& position);
+
   /// Whether the open transaction has written anything.
   [[nodiscard]] bool writing() const;
   void rollBack() noexcept;
@@ -145,10 +162,14 @@ class Database {
   void eraseForGood();
 
  private:
+  friend class Query;
+  /// Throws unless it is SQLITE_OK.
+  void check(int code) const;
   sqlite3_stmt* prepared(const char* sql);
   [[nodiscard]] std::int64_t lastChanges() const;
 
   sqlite3* handle_ = nullptr;
+  std::function<void()> onDamage_;
   std::unordered_map<const char*, sqlite3_stmt*> statements_;
   std::optional<PageWiper> wiper_;
 };

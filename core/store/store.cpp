@@ -1,5 +1,6 @@
 #include "store/store.h"
 
+#include "store/salvage.h"
 #include "store/schema.h"
 #include "text/text.h"
 
@@ -11,24 +12,17 @@ constexpr const char* kTouch = "UPDATE settings SET flushes = flushes + 1";
 
 std::int64_t sizeOf(Disk& disk, const std::string& path) { return disk.info(path).value_or(FileInfo()).size; }
 
-/// Without their database, kept files would all look like orphans and be swept. They may be only copies.
-void rescueUnclaimedBodies(const Folder& folder, Time now) {
-  Disk& disk = folder.disk();
-  if (!disk.info(folder.bodies()) || disk.list(folder.bodies()).empty()) return;
-  disk.rename(folder.bodies(), folder.bodies() + "-unclaimed-" + std::to_string(now.time_since_epoch().count()));
-  disk.open(folder.root())->sync();
-}
-
 std::unique_ptr<Database> openDatabase(const Folder& folder, Time now) {
   Disk& disk = folder.disk();
+  salvage(folder, now);
   // SQLite would make it readable to all. Its WAL takes the permissions of this file.
   if (!disk.info(folder.database())) disk.create(folder.database());
   try {
-    auto database = std::make_unique<Database>(folder.database(), disk.sqliteVfs());
+    auto database = connectTo(folder);
     database->checkpointOnClose(sizeOf(disk, folder.database() + "-wal") == 0);
     const bool isNew = formatVersion(*database) == 0;
     database->checkpointOnClose(true);
-    if (isNew) rescueUnclaimedBodies(folder, now);
+    const auto loss = isNew ? rescueAllBodies(folder, now) : std::nullopt;
     database->execute(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL; PRAGMA temp_store = MEMORY;"
         "PRAGMA journal_size_limit = 8388608");
@@ -36,9 +30,10 @@ std::unique_ptr<Database> openDatabase(const Folder& folder, Time now) {
     // Before the first format is written, so that a start that dies here is repeated whole.
     if (disk.makeFolder(folder.bodies()) || isNew) disk.open(folder.root())->sync();
     migrate(*database);
+    if (loss) SettingsTable(*database).addDiagnostic(*loss);
     return database;
   } catch (const StoreError& error) {
-    throw StoreError(inQuotes(folder.database()) + ": " + error.what());
+    throw StoreError(inQuotes(folder.database()) + ": " + error.what(), error.damaged());
   }
 }
 

@@ -169,8 +169,34 @@ def test_a_row_that_cannot_be_read_is_set_aside_with_its_bytes(outbox, server, t
 def test_kept_files_survive_the_loss_of_the_database(outbox, tmp_path):
     (tmp_path / "f").write_text("only copy")
     outbox.add({"url": URL, "file": "f", "fileMode": "move"})
-    (outbox.dir / "outbox.db").write_bytes(b"not a database" * 100)
-    assert "damaged" in outbox("list", code=1).stderr
     (outbox.dir / "outbox.db").unlink()
     outbox.drain()
+    assert "the files of its requests are in outbox-rescued-" in outbox("diagnostics").stdout
     assert outbox.holds("only copy")
+    outbox("clear")
+    assert not outbox.holds("only copy")
+
+
+def test_a_cut_off_database_is_reported_and_the_next_start_sends_what_is_left(outbox, server):
+    outbox.add(*({"url": server.url(f"/{n}"), "data": "x" * 500} for n in range(200)))
+    database = outbox.dir / "outbox.db"
+    cut = database.read_bytes()[: database.stat().st_size * 3 // 4]
+    database.write_bytes(cut)
+    assert "is damaged" in outbox("run", "--until-idle", code=1).stderr
+    outbox.drain()
+    assert len(server.seen) >= 80
+    assert "requests could be read" in outbox("diagnostics").stdout
+    assert [path.read_bytes() for path in outbox.dir.glob("outbox-rescued-*/outbox.db")] == [cut]
+
+
+def test_a_missing_or_cut_body_fails_its_own_request_alone(outbox, server):
+    for id in ("gone", "cut", "whole"):
+        (outbox.folder / id).write_text(id)
+        outbox.add({"id": id, "url": server.url(), "file": id})
+    kept = {(folder / "0").read_text(): folder / "0" for folder in outbox.bodies()}
+    kept["gone"].unlink()
+    kept["cut"].write_text("c")
+    outbox.drain()
+    kinds = {result["id"]: result.get("error", {}).get("errorKind") for result in outbox.results()}
+    assert kinds == {"gone": "file", "cut": "file", "whole": None}
+    assert kept["cut"].exists()

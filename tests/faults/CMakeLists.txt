@@ -9,9 +9,9 @@ target_link_libraries(simulator_main PUBLIC sim)
 add_executable(simulator)
 target_link_libraries(simulator PRIVATE simulator_main)
 
-add_executable(io_test io_test.cpp)
-outbox_configure(io_test)
-target_link_libraries(io_test PRIVATE sim GTest::gtest_main)
+add_executable(disk_tests damage_test.cpp io_test.cpp)
+outbox_configure(disk_tests)
+target_link_libraries(disk_tests PRIVATE sim GTest::gtest_main)
 
 find_library(RAPIDCHECK rapidcheck REQUIRED)
 add_executable(property_test property_test.cpp)

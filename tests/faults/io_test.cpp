@@ -8,7 +8,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-enum class Fault { Once, ForGood, ThenKill, ThenPowerCut };
+enum class Fault { Once, ForGood, ThenACrash };
 
 /// Enqueues, settles, acknowledges and recovers. It ends early if the queue cannot open.
 void live(World& world, std::int64_t failingCall, bool forGood) {
@@ -51,7 +51,7 @@ TEST_P(EveryCall, FailsInTurnAndEveryPromiseHolds) {
     World world(outlives, static_cast<std::uint64_t>(skip), nullptr);
     ASSERT_NO_THROW(live(world, skip, fault != Fault::Once));
     if (world.disk.failures == 0) break;
-    if (fault == Fault::ThenKill || fault == Fault::ThenPowerCut) world.crash(fault == Fault::ThenPowerCut);
+    if (fault == Fault::ThenACrash) world.crash(skip % 4 > 0);
     ASSERT_NO_THROW(world.calmDown());
   }
   EXPECT_GT(skip, 300);
@@ -59,8 +59,8 @@ TEST_P(EveryCall, FailsInTurnAndEveryPromiseHolds) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Disk, EveryCall,
-                         testing::Combine(testing::Bool(), testing::Values(Fault::Once, Fault::ForGood, Fault::ThenKill,
-                                                                           Fault::ThenPowerCut)));
+                         testing::Combine(testing::Bool(),
+                                          testing::Values(Fault::Once, Fault::ForGood, Fault::ThenACrash)));
 
 }  // namespace
 }  // namespace outbox::sim

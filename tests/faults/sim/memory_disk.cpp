@@ -13,7 +13,7 @@ namespace {
 void applyTo(std::string& bytes, const Node::Change& change) {
   const auto offset = static_cast<std::size_t>(change.offset);
   if (change.truncates || bytes.size() < offset + change.bytes.size()) bytes.resize(offset + change.bytes.size());
-  std::ranges::copy(change.bytes, bytes.begin() + change.offset);
+  change.bytes.copy(bytes.data() + offset, change.bytes.size());
 }
 
 void enter(Node::Entries& entries, const std::string& name, const std::shared_ptr<Node>& node) {

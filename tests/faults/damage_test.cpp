@@ -1,0 +1,129 @@
+// A store that something else has damaged.
+#include <gmock/gmock.h>
+
+#include "faults/sim/memory_disk.h"
+#include "support/rig.h"
+
+namespace outbox::sim {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr std::size_t kPage = 4096;
+constexpr std::size_t kRequests = 60;
+
+/// A closed queue of requests that each hold the only copy of a file. Half are in one lane, and one has a result.
+class Stored {
+ public:
+  Stored() {
+    rig.options.directory = "/queue";
+    for (std::size_t n = 0; n < kRequests; ++n) {
+      disk.put("file", "only copy " + std::to_string(n));
+      Request request{
+          .vars = JsonText::parse('"' + std::string(200, 'v') + '"'), .url = "https://api.test/", .file = "/file"};
+      if (n % 2 == 1) request.lane = "lane";
+      request.continueOnError = true;
+      rig.await(rig.queue().enqueue(request));
+    }
+    rig.respond(rig.wire.open[0], 200);
+    rig.close();
+  }
+
+  /// Changes the database behind the queue's back.
+  void damage(const std::function<void(std::string&)>& change) const {
+    const auto file = disk.find("/queue/outbox.db");
+    change(file->bytes);
+    file->flushedBytes = file->bytes;
+  }
+
+  /// Starts, sends all that it can, and stops. Gives the refusal, or nothing.
+  std::string start() {
+    try {
+      rig.open();
+      while (!rig.wire.open.empty()) rig.respond(rig.wire.open[0], 200);
+      rig.enqueue(R"({"url":"https://api.test/new"})");
+      EXPECT_EQ(rig.queue().rows({.states = {State::Queued}}).size(), 0);
+      completed = static_cast<std::size_t>(std::ranges::count(rig.results(), ResultKind::Completed, &Result::kind));
+      rig.close();
+      return "";
+    } catch (const Error& error) {
+      rig.kill();
+      return error.what();
+    }
+  }
+
+  /// At most one start fails, and says why. No file is lost.
+  void expectRecovery() {
+    if (const std::string refusal = start(); !refusal.empty()) {
+      EXPECT_THAT(refusal, HasSubstr("is damaged"));
+      EXPECT_EQ(start(), "");
+    }
+    const auto files = disk.filesBelow("/queue");
+    EXPECT_EQ(std::ranges::count_if(files, [](const auto& file) { return file.second.starts_with("only copy"); }),
+              kRequests);
+  }
+
+  MemoryDisk disk;
+  test::Rig rig{{}, disk};
+  std::size_t completed = 0;
+};
+
+std::size_t pageCount() { return Stored().disk.find("/queue/outbox.db")->bytes.size() / kPage; }
+
+TEST(Damage, EachPageOverwrittenCostsOnlyItsOwnRows) {
+  std::size_t mostlyKept = 0;
+  const std::size_t pages = pageCount();
+  for (std::size_t page = 0; page < pages; ++page) {
+    SCOPED_TRACE("page " + std::to_string(page));
+    Stored stored;
+    stored.damage([&](std::string& bytes) { bytes.replace(page * kPage, kPage, test::noise(kPage)); });
+    stored.expectRecovery();
+    if (stored.completed >= kRequests / 2) ++mostlyKept;
+  }
+  // All goes with the schema's pages, or with the root of `requests` or of `contents`.
+  EXPECT_GE(mostlyKept + 5, pages);
+}
+
+TEST(Damage, ADatabaseCutOffAnywhereKeepsMoreTheLaterTheCut) {
+  std::size_t kept = 0;
+  for (std::size_t size = 0, whole = pageCount() * kPage; size <= whole; size += kPage / 2) {
+    SCOPED_TRACE("size " + std::to_string(size));
+    Stored stored;
+    stored.damage([&](std::string& bytes) { bytes.resize(size); });
+    stored.expectRecovery();
+    if (size % kPage == 0) {
+      EXPECT_GE(stored.completed, std::exchange(kept, stored.completed));
+    }
+  }
+  EXPECT_EQ(kept, kRequests);
+}
+
+TEST(Damage, APowerCutAtEachStepOfTheRepairLosesNothingMore) {
+  std::optional<std::size_t> expected;
+  std::mt19937_64 random(1);
+  for (std::int64_t skip = 0;; skip += skip < 40 ? 1 : 3) {
+    SCOPED_TRACE("call " + std::to_string(skip));
+    Stored stored;
+    stored.damage([](std::string& bytes) { bytes.resize(bytes.size() - kPage); });
+    ASSERT_THAT(stored.start(), HasSubstr("is damaged"));
+    stored.rig.options.start = false;
+    stored.disk.failAfter(skip, true);
+    try {
+      stored.rig.open();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): as intended.
+    }
+    const bool reached = stored.disk.failures > 0;
+    stored.rig.kill();
+    stored.disk.heal();
+    stored.disk.cutPower(random);
+    stored.rig.options.start = true;
+    stored.expectRecovery();
+    ASSERT_EQ(stored.completed, expected.value_or(stored.completed));
+    expected = stored.completed;
+    if (!reached) break;
+  }
+  EXPECT_GT(expected, kRequests / 2);
+}
+
+}  // namespace
+}  // namespace outbox::sim
