@@ -41,8 +41,8 @@ void copyTable(Database& from, Database& to, const std::string& table, bool hasR
     from.copyRows(sql, to, table, last);
   };
   // The rows behind a bad page are found by trying the next ids, in steps that grow slowly.
-  constexpr int kTriesPerStep = 256;
-  for (int tries = 0; tries < 40 * kTriesPerStep; ++tries) {
+  constexpr int kTriesPerStep = 48;
+  for (int tries = 0; tries < 26 * kTriesPerStep; ++tries) {
     const std::int64_t before = last;
     if (readable(copyRest) || !hasRowIds) return;
     if (last > before) tries = 0;

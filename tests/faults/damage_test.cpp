@@ -27,6 +27,7 @@ class Stored {
     }
     rig.respond(rig.wire.open[0], 200);
     rig.close();
+    disk.open("/queue")->sync();
   }
 
   /// Changes the database behind the queue's back.
@@ -42,6 +43,9 @@ class Stored {
       rig.open();
       while (!rig.wire.open.empty()) rig.respond(rig.wire.open[0], 200);
       rig.enqueue(R"({"url":"https://api.test/new"})");
+      if (disk.find("/queue/outbox.damaged")) {
+        throw Error(ErrorCode::Storage, rig.await(rig.queue().takeDiagnostics()).at(0).message);
+      }
       EXPECT_EQ(rig.queue().rows({.states = {State::Queued}}).size(), 0);
       completed = static_cast<std::size_t>(std::ranges::count(rig.results(), ResultKind::Completed, &Result::kind));
       rig.close();

@@ -23,7 +23,7 @@ int Checker::enqueuing(const Order& order) {
 void Checker::retrying(const std::string& id) {
   Story& story = stories_[id];
   ++story.starts;
-  story.lastStart = ++mark_;
+  story.lastChange = story.lastStart = ++mark_;
   story.parked = false;
 }
 
@@ -68,6 +68,12 @@ void Checker::renewingToken() {
 void Checker::enqueued(const Order& order, int mark) {
   stories_[order.id].stored = &order;
   stories_[order.id].storedMark = mark;
+  stories_[order.id].lastChange = ++mark_;
+}
+
+void Checker::tokenRenewed(int token) {
+  oldestToken_ = token;
+  lastRenewal_ = ++mark_;
 }
 
 void Checker::told(const Result& result) {
@@ -152,7 +158,7 @@ void Checker::taskMade(const Task& task) {
   requireLaneOrder(order);
   if (sent.key.empty()) return;
   require(!settled_.contains(sent.generation), order.id, "it was sent after its result was told");
-  require(!accepted_.contains(sent.key), order.id, "what the server had accepted was sent again");
+  require(!accepted_.contains(sent.key), task.key, "what the server had accepted was sent again");
   require(bodies_.emplace(sent.generation, sent.body).first->second == sent.body, order.id, "two bodies share a key");
   story.generations.insert(sent.generation);
   require(story.generations.size() <= story.starts, order.id, "it was sent again with another Idempotency-Key");
@@ -176,7 +182,7 @@ void Checker::heard401(const Task& task, const std::vector<Row>& rows) {
   const std::string& id = orders.at(static_cast<std::size_t>(sent.body)).id;
   const auto row = std::ranges::find(rows, id, &Row::id);
   if (row == rows.end() || !isLive(row->state)) return;
-  if (std::max(lastRenewal_, stories_[id].lastStart) > attempts_.at(sent.requestId).second) return;
+  if (std::max(lastRenewal_, stories_[id].lastChange) > attempts_.at(sent.requestId).second) return;
   require(row->state == State::AwaitingAuth, id, "a 401 did not park it");
   stories_[id].parked = true;
 }

@@ -37,7 +37,7 @@ class Checker {
   void cleared(int firstKeptOrder) { firstKeptOrder_ = firstKeptOrder; }
   void acknowledged(const Result& result) { acknowledged_.insert(result.eventId); }
   void paused(int mark) { paused_ = mark > lastResume_; }
-  void tokenRenewed(int token) { oldestToken_ = token; }
+  void tokenRenewed(int token);
   void told(const Result& result);
   /// All unacknowledged results, as read by the call with this mark.
   void journalHolds(const std::vector<Result>& results, int mark);
@@ -64,6 +64,7 @@ class Checker {
     bool cancelled = false;
     std::size_t starts = 0;  ///< Calls that may begin a generation.
     int lastStart = 0;
+    int lastChange = 0;  ///< The mark at which it last took new headers, or may have.
     std::set<std::string> generations, eventIds;
     std::map<std::string, int> owed;  ///< Results that were told and must stay, with the mark at that time.
     bool parked = false;

@@ -32,7 +32,7 @@ int outcomeOf(int ifFailed, const Call& call) {
 }
 
 int closeFile(sqlite3_file* file) {
-  if (of(file).isDatabase && --of(file).vfs.connections == 0) of(file).vfs.walIndex.clear();
+  if (of(file).isDatabase && --of(file).vfs.connections[of(file).node.get()] == 0) of(file).vfs.walIndex.clear();
   of(file).~Handle();
   return SQLITE_OK;
 }
@@ -87,7 +87,8 @@ constexpr sqlite3_io_methods kMethods{
     // A connection that closes takes this lock to learn whether it is the last.
     .xLock =
         [](sqlite3_file* file, int lock) {
-          return lock == SQLITE_LOCK_EXCLUSIVE && of(file).vfs.connections > 1 ? SQLITE_BUSY : SQLITE_OK;
+          return lock == SQLITE_LOCK_EXCLUSIVE && of(file).vfs.connections[of(file).node.get()] > 1 ? SQLITE_BUSY
+                                                                                                    : SQLITE_OK;
         },
     .xUnlock = [](sqlite3_file*, int) { return SQLITE_OK; },
     .xCheckReservedLock = [](sqlite3_file*, int* reserved) { return *reserved = 0; },
@@ -111,7 +112,7 @@ int openFile(sqlite3_vfs* base, const char* path, sqlite3_file* file, int flags,
     const bool isDatabase = (flags & SQLITE_OPEN_MAIN_DB) != 0;
     creates && !vfs.disk.find(path) ? vfs.disk.create(path) : vfs.disk.open(path);
     new (file) Handle{{&kMethods}, vfs, vfs.disk.find(path), creates ? folderOf(vfs.disk, path) : nullptr, isDatabase};
-    if (isDatabase) ++vfs.connections;
+    if (isDatabase) ++vfs.connections[of(file).node.get()];
   });
 }
 

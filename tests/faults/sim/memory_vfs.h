@@ -9,7 +9,7 @@
 
 namespace outbox::sim {
 
-/// SQLite on a MemoryDisk, for one database on one thread. It flushes folders where the unix VFS does.
+/// SQLite on a MemoryDisk, on one thread, with one WAL at a time. It flushes folders where the unix VFS does.
 class MemoryVfs : public sqlite3_vfs {
  public:
   explicit MemoryVfs(MemoryDisk& on);
@@ -18,7 +18,7 @@ class MemoryVfs : public sqlite3_vfs {
   ~MemoryVfs() { sqlite3_vfs_unregister(this); }
 
   MemoryDisk& disk;
-  int connections = 0;
+  std::map<const Node*, int> connections;
   std::deque<std::vector<char>> walIndex;  ///< Lost with the last connection, as in a process that ends.
 };
 

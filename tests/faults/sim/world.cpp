@@ -168,6 +168,7 @@ void World::launchCalmly(Duration delay) {
   answerList();
   advance(delay);
   while (!outcomes.empty()) deliver(0, false);
+  settle();
 }
 
 void World::close() {
