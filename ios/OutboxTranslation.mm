@@ -118,10 +118,10 @@ Outcome outcomeOf(NSURLSessionTask* task, NSError* error, const Received& receiv
   // The body may have gone to a process that was killed before the task ended.
   const bool bodyLost = received.body.empty() && task.countOfBytesReceived > 0;
   outcome.response = responseOf(response, received.body, !whole || bodyLost);
+  // Apple promises neither for a background task, so it is enough that one of them tells of a GET.
+  const std::string current = textOf(task.currentRequest.HTTPMethod);
   outcome.finalMethod = received.finalMethod;
-  if (NSString* method = task.currentRequest.HTTPMethod; method != nil && !outcome.finalMethod) {
-    outcome.finalMethod = textOf(method);
-  }
+  if (current == "GET") outcome.finalMethod = current;
   return outcome;
 }
 
