@@ -35,7 +35,7 @@ const includes = [
 const c = [...words('CC', 'cc'), ...common, ...words('CFLAGS')];
 const cxx = [...words('CXX', 'c++'), '-std=c++20', ...common, '-fvisibility-inlines-hidden', ...words('CXXFLAGS')];
 const preprocessor = [`-DOUTBOX_VERSION="${version}"`, ...includes.map((folder) => `-I${folder}`)];
-const library = process.platform === 'darwin' ? ['-bundle', '-undefined', 'dynamic_lookup'] : ['-shared', '-s'];
+const library = process.platform === 'darwin' ? ['-bundle', '-undefined', 'dynamic_lookup'] : ['-shared'];
 
 /** @param {string[]} command */
 const run = ([program, ...args]) => promisify(execFile)(program, args, { maxBuffer: Infinity });
