@@ -26,7 +26,7 @@ std::unique_ptr<outbox::Queue> queue;
 
 class HostSession final : public outbox::AppSession {
  public:
-  explicit HostSession(const outbox::protocol::Session::Sink& sink) : sink_(sink), session_(*queue, sink) {}
+  explicit HostSession(outbox::protocol::Session::Sink sink) : sink_(std::move(sink)), session_(*queue, sink_) {}
 
   void handle(std::string_view command, std::string_view payload) noexcept override {
     session_.handle(command, payload);
@@ -148,15 +148,16 @@ void run(const std::string& bundle) {
 }  // namespace
 
 std::unique_ptr<outbox::AppSession> outbox::openAppSession(protocol::Session::Sink sink) {
-  return std::make_unique<HostSession>(sink);
+  return std::make_unique<HostSession>(std::move(sink));
 }
 
 // An exception from JavaScript ends the process with its message, which fails the test.
 int main(int /*count*/, char** arguments) {
   std::stringstream bundle;
   bundle << std::ifstream(arguments[1]).rdbuf();
-  queue =
-      std::make_unique<outbox::Queue>(outbox::Options{.directory = std::getenv("OUTBOX_DIR")}, outbox::curlTransport());
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread runs yet.
+  const std::string directory = std::getenv("OUTBOX_DIR");
+  queue = std::make_unique<outbox::Queue>(outbox::Options{.directory = directory}, outbox::curlTransport());
   run(bundle.str());
   queue.reset();
 }
