@@ -10,6 +10,7 @@ SKIPPED=77
 BUILD_PACKAGES=(g++ cmake ninja-build libsqlite3-dev libcurl4-openssl-dev nlohmann-json3-dev libcli11-dev libfmt-dev)
 TEST_PACKAGES=(libgtest-dev libgmock-dev librapidcheck-dev zlib1g-dev)
 OPTIMISED=(-DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG")
+DEBUG=(-DCMAKE_BUILD_TYPE=Debug -DOUTBOX_BUILD_TESTS=ON -DOUTBOX_INSTALL=OFF)
 # Lets ccache, where it is installed, share objects between checkouts.
 export CCACHE_BASEDIR=$ROOT CCACHE_NOHASHDIR=1
 
@@ -102,7 +103,7 @@ build_in() {
 # build_sanitized TARGET...: builds into build/sanitize, with the tests, under ASan and UBSan.
 build_sanitized() {
   need_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
-  alone sanitize build_in build/sanitize "$*" -DCMAKE_BUILD_TYPE=Debug -DOUTBOX_BUILD_TESTS=ON -DOUTBOX_INSTALL=OFF \
+  alone sanitize build_in build/sanitize "$*" "${DEBUG[@]}" \
     -DCMAKE_CXX_FLAGS_DEBUG="-g1 -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined -fno-sanitize-recover=all"
 }
 

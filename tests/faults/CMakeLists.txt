@@ -37,3 +37,15 @@ if(CMAKE_CXX_FLAGS_DEBUG MATCHES sanitize)
   add_mutant(told_before_commit queue/delivery.cpp "context_.announcer.reply(answer, journal" "answer.resolve(journal")
   add_mutant(without_relaunch_wait queue/recovery.cpp "std::chrono::seconds(10)" "std::chrono::seconds(0)")
 endif()
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  add_executable(fuzzer fuzzer.cpp)
+  outbox_configure(fuzzer)
+  target_link_libraries(fuzzer PRIVATE sim)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
+
+# The core's tests that use threads, for ThreadSanitizer.
+add_executable(thread_tests ../core/queue_test.cpp)
+outbox_configure(thread_tests)
+target_link_libraries(thread_tests PRIVATE test_support GTest::gtest_main)

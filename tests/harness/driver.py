@@ -46,6 +46,7 @@ class Outbox:
             "OUTBOX_DIR": str(self.dir),
             "ASAN_OPTIONS": f"log_path={self.reports}",
             "UBSAN_OPTIONS": f"log_path={self.reports}",
+            "TSAN_OPTIONS": f"log_path={self.reports}",
         }
         self.children = []
 
@@ -134,4 +135,4 @@ class Outbox:
                 os.kill(pid, signal.SIGKILL)
         # A process that is killed during its leak check leaves a note that is no finding.
         reports = [path.read_text() for path in self.folder.glob("sanitizer.*")]
-        assert [report for report in reports if "ERROR" in report or "runtime error" in report] == []
+        assert [report for report in reports if "SUMMARY" in report or "runtime error" in report] == []

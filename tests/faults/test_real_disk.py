@@ -1,0 +1,134 @@
+"""A real power cut and a real full disk, on an ext4 image of the test's own."""
+
+import contextlib
+import fcntl
+import json
+import os
+import struct
+import subprocess
+import time
+
+import pytest
+from driver import until
+from loopback import Gate, reply
+
+pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="mounting an image needs root")
+EXT4_IOC_SHUTDOWN = 0x8004587D
+WITHOUT_FLUSHING_THE_LOG = struct.pack("I", 2)
+
+
+class Volume:
+    def __init__(self, folder):
+        self.image, self.path = folder / "image", folder / "volume"
+        self.path.mkdir()
+        subprocess.run(["mkfs.ext4", "-q", "-m", "0", "-b", "4096", self.image, "48M"], check=True)
+        self.mount()
+
+    def mount(self):
+        subprocess.run(["mount", "-o", "loop", self.image, self.path], check=True)
+
+    def cut_power(self):
+        # The call stops whichever file system it is given.
+        source = subprocess.check_output(["findmnt", "-no", "SOURCE", "--mountpoint", self.path], text=True).strip()
+        backing = subprocess.check_output(["losetup", "-nO", "BACK-FILE", source], text=True).strip()
+        assert self.image.samefile(backing)
+        descriptor = os.open(self.path, os.O_RDONLY)
+        fcntl.ioctl(descriptor, EXT4_IOC_SHUTDOWN, WITHOUT_FLUSHING_THE_LOG)
+        os.close(descriptor)
+
+    def unmount(self):
+        until(lambda: subprocess.run(["umount", self.path], capture_output=True, check=False).returncode == 0)
+
+    def fill(self, name="filler"):
+        with contextlib.suppress(OSError), (self.path / name).open("ab", buffering=0) as filler:
+            while True:
+                filler.write(bytes(4096))
+
+
+@pytest.fixture
+def volume(optimised):
+    made = Volume(optimised.folder)
+    optimised.dir = made.path / "state/queue"
+    optimised.env["OUTBOX_DIR"] = str(optimised.dir)
+    yield made
+    optimised.close()
+    made.unmount()
+    made.image.unlink()
+
+
+def test_what_was_answered_or_told_survives_power_cuts(optimised, volume, server):
+    server.default = reply(200, b"stored")
+    safe, told, sent_when_told = set(), {}, {}
+    for cut in range(5):
+        lines = [{"id": f"{cut}-{n}", "url": server.url(f"/{cut}-{n}"), "data": n} for n in range(300)]
+        for line in lines[::30]:
+            source = volume.path / line["id"]
+            source.write_text(line["id"] * 1000)
+            line |= {"file": str(source), "fileMode": ("copy", "move")[line.pop("data") // 30 % 2]}
+        (volume.path / "unflushed").write_text("lost")
+        worker = optimised.worker()
+        adder = optimised.start(
+            "add", stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        )
+        adder.stdin.write("".join(json.dumps(line) + "\n" for line in lines))
+        adder.stdin.flush()
+        safe |= {adder.stdout.readline().strip() for _ in range(40 * (cut + 1))}
+        until(lambda: len(server.seen) > len(told) + 10)
+        for result in optimised.results():
+            assert told.setdefault(result["id"], result["eventId"]) == result["eventId"]
+            sent_when_told.setdefault(result["id"], len(server.on("/" + result["id"])))
+        (volume.path / "unflushed").write_text("lost" * 2)
+
+        volume.cut_power()
+        for process in (worker, adder):
+            process.kill()
+            process.wait()
+        safe |= set(adder.stdout.read().split("\n")[:-1])
+        volume.unmount()
+        volume.mount()
+        unflushed = volume.path / "unflushed"
+        assert not unflushed.exists() or unflushed.read_text() != "lost" * 2, "the cut lost nothing"
+        unflushed.unlink(missing_ok=True)
+        assert safe <= set(optimised.rows())
+
+    optimised.drain()
+    results = optimised.results()
+    assert sorted(result["id"] for result in results) == sorted(optimised.rows())
+    assert {result["kind"] for result in results} == {"completed"}
+    assert told.items() <= {result["id"]: result["eventId"] for result in results}.items()
+    assert {id: len(server.on("/" + id)) for id in told} == sent_when_told
+    for id in safe:
+        number = int(id.partition("-")[2])
+        assert server.on("/" + id)[-1].body == (id * 1000 if number % 30 == 0 else str(number)).encode()
+
+
+def test_on_a_full_disk_enqueue_is_refused_and_results_are_kept(optimised, volume, server):
+    server.default = gate = Gate()
+    ids = optimised.add(*({"url": server.url(f"/{n}")} for n in range(100)))
+    (optimised.folder / "file").write_bytes(bytes(4 << 20))
+    optimised.worker()
+    gate.wait()
+    volume.fill()
+    assert "E_STORAGE" in optimised.add({"url": server.url(), "file": "file", "fileMode": "move"}, code=1)
+    assert "E_STORAGE" in optimised.add(*[{"url": server.url(), "data": "x" * 60_000}] * 100, code=1)
+    assert (optimised.folder / "file").exists()
+    gate.open()
+    until(lambda: set(ids) <= {result["id"] for result in optimised.results()})
+    assert all(len(server.on(f"/{n}")) == 1 for n in range(100))
+
+
+def test_with_no_room_at_all_nothing_is_sent_in_a_loop_and_all_goes_on_when_it_returns(optimised, volume, server):
+    optimised.add(*({"url": server.url(f"/{n}")} for n in range(20)))
+    (optimised.dir / "outbox.reserve").unlink()
+    server.default = reply(200, bytes(1 << 20))
+    volume.fill()
+    subprocess.run(["truncate", "-s", "-400K", volume.path / "filler"], check=True)
+    worker = optimised.start("run", "--until-idle", stderr=subprocess.PIPE, text=True)
+    assert "nothing is sent until the store works again" in worker.stderr.readline()
+    # Long enough for three more tries. Something that must not happen leaves no condition to wait for.
+    time.sleep(2)
+    assert len(server.seen) <= 8
+    (volume.path / "filler").unlink()
+    assert worker.wait(60) == 0
+    assert len(optimised.results()) == 20
+    assert sorted(server.paths()) == sorted(f"/{n}" for n in range(20))
