@@ -23,3 +23,7 @@ outbox_configure(core_tests)
 target_link_libraries(core_tests PRIVATE test_support SQLite::SQLite3 GTest::gtest_main)
 
 add_subdirectory(faults)
+
+add_executable(probe ../bench/probe.cpp)
+outbox_configure(probe)
+target_link_libraries(probe PRIVATE test_support outbox_curl)

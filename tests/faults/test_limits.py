@@ -39,7 +39,7 @@ LIMITS = {
     "key": (KIB, lambda n: {"key": "x" * n}),
     "lane": (KIB, lambda n: {"lane": "x" * n}),
     "url": (64 * KIB, lambda n: {"url": URL.ljust(n, "x")}),
-    "headers": (64 * KIB, lambda n: {"headers": {"A": "x" * (n - len("A: \r\n"))}}),
+    "headers": (64 * KIB, lambda n: {"headers": {"A": "x" * (n - len("A"))}}),
     "vars": (MIB, lambda n: {"vars": "x" * (n - 2)}),
     "data": (32 * MIB, lambda n: {"data": "x" * (n - 2)}),
     "nested": (256, lambda n: {"data": nested(n)}),

@@ -1,0 +1,113 @@
+"""What the measurements share: nginx on loopback, scratch folders, and ways to time and trace a command."""
+
+import contextlib
+import json
+import re
+import shutil
+import socket
+import statistics
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+ROUNDS = 5
+KIBIBYTE = "x" * 1022  # As a JSON string.
+NGINX = """
+daemon off; master_process off; pid pid; error_log errors;
+events {{}}
+http {{
+  access_log off; keepalive_requests 1000000; client_max_body_size 0;
+  client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+  server {{
+    listen 127.0.0.1:{port};
+    location / {{ return 200 ok; }}
+    location /busy {{ return 503; }}
+    location /files/ {{ root .; dav_methods PUT; create_full_put_path on; client_body_buffer_size 1m; }}
+  }}
+}}
+"""
+
+Command = Sequence[str | Path]
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextlib.contextmanager
+def nginx() -> Iterator[str]:
+    """Gives its origin. It keeps uploads in memory, so that only the client uses the disk."""
+    port = free_port()
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as home:
+        Path(home, "nginx.conf").write_text(NGINX.format(port=port))
+        program = shutil.which("nginx") or "/usr/sbin/nginx"
+        with subprocess.Popen([program, "-p", home, "-c", "nginx.conf", "-e", "errors"]) as server:
+            try:
+                while not Path(home, "pid").exists() and server.poll() is None:
+                    time.sleep(0.01)
+                yield f"http://127.0.0.1:{port}"
+            finally:
+                server.terminate()
+
+
+@contextlib.contextmanager
+def scratch() -> Iterator[Path]:
+    """A folder on the project's disk, where a flush is real."""
+    with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
+        subprocess.run(["sync", "--file-system", folder], check=True)
+        yield Path(folder)
+
+
+def outbox(folder: Path, *words: str | Path) -> Command:
+    return [ROOT / "build/outbox", "--dir", folder / "queue", *words]
+
+
+def adding(folder: Path, requests: Iterable[Mapping[str, object]]) -> Command:
+    (folder / "requests").write_text("".join(json.dumps(request) + "\n" for request in requests))
+    return outbox(folder, "add", folder / "requests")
+
+
+def posts(url: str, count: int) -> list[dict[str, str]]:
+    return [{"url": url, "data": KIBIBYTE}] * count
+
+
+def output(command: Command) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def seconds(command: Command) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - start
+
+
+def probe(name: str, count: int) -> float:
+    with scratch() as folder:
+        return float(output([ROOT / "build/probe", name, folder, str(count)]))
+
+
+def mebibytes(folder: Path, command: Command) -> float:
+    """The peak of resident memory."""
+    seconds(["/usr/bin/time", "-o", folder / "peak", "-f", "%M", *command])
+    return int((folder / "peak").read_text()) / 1024
+
+
+def calls(folder: Path, command: Command) -> Counter[str]:
+    """How often it flushed, connected to a server and wrote to a file, and how many bytes."""
+    seconds(["strace", "-f", "-s0", "-o", folder / "trace", "-e", "fsync,fdatasync,pwrite64,connect", *command])
+    trace = (folder / "trace").read_text()
+    sizes = [int(size) for size in re.findall(r'pwrite64\(\d+, ""\.*, (\d+)', trace)]
+    return Counter(
+        flushes=trace.count("sync("), connections=trace.count("AF_INET"), writes=len(sizes), bytes=sum(sizes)
+    )
+
+
+def medians(*measures: Callable[[], float]) -> list[float]:
+    """They take turns, so that each meets the same machine."""
+    rounds = [[measure() for measure in measures] for _ in range(ROUNDS)]
+    return [statistics.median(figures) for figures in zip(*rounds, strict=True)]

@@ -1,0 +1,107 @@
+// The measurements of scripts/bench that need C++. Usage: probe NAME FOLDER COUNT. Prints seconds.
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <iostream>
+#include <map>
+
+#include "os/disk.h"
+#include "outbox/curl_transport.h"
+#include "outbox/queue.h"
+#include "store/sqlite.h"
+#include "support/http_server.h"
+
+namespace outbox {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+std::string kibibyte() { return '"' + std::string(1022, 'x') + '"'; }
+
+template <class Work>
+Seconds timed(int count, const Work& work) {
+  const auto start = Clock::now();
+  for (int n = 0; n < count; ++n) work(n);
+  return Clock::now() - start;
+}
+
+Seconds folderForEach(const std::string& folder, int count) {
+  Disk& disk = systemDisk();
+  return timed(count, [&](int n) {
+    const std::string own = folder + '/' + std::to_string(n);
+    disk.makeFolder(own);
+    const auto file = disk.create(own + "/request.tmp");
+    file->append(kibibyte());
+    file->sync();
+    disk.rename(own + "/request.tmp", own + "/request");
+    disk.open(own)->sync();
+    disk.open(folder)->sync();
+  });
+}
+
+Seconds plainInserts(const std::string& folder, int count, int toAFlush) {
+  systemDisk().create(folder + "/plain.db");
+  Database database(folder + "/plain.db", nullptr);
+  database.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE requests (body TEXT)");
+  const std::string body = kibibyte();
+  return timed(count / toAFlush, [&](int /*n*/) {
+    database.run("BEGIN");
+    for (int row = 0; row < toAFlush; ++row) database.run("INSERT INTO requests VALUES (?)", body);
+    database.run("COMMIT");
+  });
+}
+
+Seconds awaitedEnqueues(const std::string& folder, int count) {
+  Queue queue({.directory = folder, .start = false}, curlTransport());
+  const Request request{.url = "http://127.0.0.1:9/", .data = JsonText::parse(kibibyte())};
+  queue.enqueue(request).get();
+  return timed(count, [&](int /*n*/) { queue.enqueue(request).get(); });
+}
+
+/// The median. It is negative if the server has the request before its caller has woken up.
+Seconds answerToFirstByte(const std::string& folder, int count) {
+  std::atomic<Clock::time_point> arrived;
+  test::HttpServer server([&](test::HttpExchange& exchange) {
+    arrived = Clock::now();
+    exchange.respond(200);
+  });
+  Queue queue({.directory = folder}, curlTransport());
+  std::vector<Seconds> gaps;
+  for (int n = 0; n < count; ++n) {
+    const std::string id = queue.enqueue({.url = server.url(), .data = JsonText::parse(kibibyte())}).get();
+    const auto answered = Clock::now();
+    queue.wait(id).get();
+    gaps.emplace_back(arrived.load() - answered);
+  }
+  std::ranges::sort(gaps);
+  return gaps.at(gaps.size() / 2);
+}
+
+Seconds oneByOne(const std::string& folder, int count) {
+  const test::HttpServer server;
+  Queue queue({.directory = folder}, curlTransport());
+  return timed(count, [&](int /*n*/) {
+    const std::string id = queue.enqueue({.url = server.url(), .data = JsonText::parse(kibibyte())}).get();
+    queue.acknowledge({queue.wait(id).get().eventId}).get();
+  });
+}
+
+}  // namespace
+}  // namespace outbox
+
+int main(int argc, char** argv) try {
+  using namespace outbox;
+  const std::map<std::string, std::function<Seconds(const std::string&, int)>> probes = {
+      {"folders", folderForEach},
+      {"inserts", [](const std::string& folder, int count) { return plainInserts(folder, count, 1000); }},
+      {"commits", [](const std::string& folder, int count) { return plainInserts(folder, count, 1); }},
+      {"enqueues", awaitedEnqueues},
+      {"first-byte", answerToFirstByte},
+      {"one-by-one", oneByOne}};
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  std::cout << probes.at(words.at(0))(words.at(1), std::stoi(words.at(2))).count() << '\n';
+} catch (const std::exception& error) {
+  std::cerr << "probe: " << error.what() << '\n';
+  return 1;
+}
