@@ -9,6 +9,7 @@ FLAGS := -std=c++20 -fblocks -fconstant-string-class=NSConstantString -DGNUSTEP 
   -DGNU_RUNTIME=1 -Iios -Icore -Icore/include -Ibindings -Itests -Itests/ios/sdk -isystem /usr/include/GNUstep \
   -isystem $(OUT)/include -Wall -Wextra -Wno-unused-parameter -Wno-missing-designated-field-initializers -Werror
 ARC := -fobjc-arc -fobjc-runtime=gnustep-1.9 -Xclang -fobjc-dispatch-method=legacy
+COMPILE := clang++-19 $(FLAGS) -gline-tables-only -gdwarf-4 -MMD
 # The blocks runtime comes first, as GNUstep has a part of one.
 LINK = g++ -o $@ $^ -fsanitize=address,undefined -Wl,--wrap=__objc_exec_class -lBlocksRuntime -lgnustep-base -lobjc \
   -lsqlite3
@@ -17,6 +18,7 @@ objects = $(patsubst %.mm,$(OUT)/%.o,$(1))
 SHELL_OBJECTS := $(call objects,$(filter-out %Provider.mm,$(wildcard ios/*.mm)))
 STANDIN_OBJECTS := $(call objects,$(wildcard tests/ios/standin/*.mm))
 ARC_SUPPORT := $(OUT)/tests/ios/standin/arc.o
+PREFIX := $(OUT)/prefix.pch
 
 all: $(OUT)/app $(OUT)/conformance $(OUT)/ios/OutboxModuleProvider.o $(OUT)/public-header-is-objective-c
 
@@ -29,11 +31,16 @@ $(OUT)/conformance: $(ARC_SUPPORT) $(STANDIN_OBJECTS) $(SHELL_OBJECTS) $(OUT)/te
   build/sanitize/tests/libtest_support.a $(CORE)
 	$(LINK) -lgmock -lgtest -lgtest_main -lz
 
-$(ARC_SUPPORT): ARC := -fobjc-runtime=gcc
-$(ARC_SUPPORT): SANITIZE :=
-$(OUT)/%.o: %.mm $(OUT)/include/objc/runtime.h
+$(ARC_SUPPORT): tests/ios/standin/arc.mm $(OUT)/include/objc/runtime.h
 	mkdir -p $(@D)
-	clang++-19 $(FLAGS) $(ARC) $(SANITIZE) -gline-tables-only -gdwarf-4 -MMD -c $< -o $@
+	$(COMPILE) -fobjc-runtime=gcc -c $< -o $@
+
+$(PREFIX): tests/ios/prefix.h $(OUT)/include/objc/runtime.h
+	$(COMPILE) $(ARC) $(SANITIZE) -x objective-c++-header -fpch-instantiate-templates $< -o $@
+
+$(OUT)/%.o: %.mm $(PREFIX)
+	mkdir -p $(@D)
+	$(COMPILE) $(ARC) $(SANITIZE) -include-pch $(PREFIX) -c $< -o $@
 
 $(OUT)/public-header-is-objective-c: ios/OutboxBackground.h $(OUT)/include/objc/runtime.h
 	clang-19 -x objective-c $(filter-out -std=% -Itests/ios/sdk,$(FLAGS)) $(ARC) -idirafter tests/ios/sdk \
