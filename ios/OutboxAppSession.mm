@@ -37,7 +37,13 @@ class IosAppSession final : public AppSession {
 
  private:
   protocol::Session& session() {
-    if (!session_) session_ = std::make_unique<protocol::Session>(ios::Host::shared().queue(), sink_);
+    if (session_) return *session_;
+    session_ = std::make_unique<protocol::Session>(ios::Host::shared().queue(), sink_);
+    // JavaScript that started before the first unlock does not subscribe again, nor look for results again.
+    if (!refusedSubscription_.empty()) {
+      session_->handle(refusedSubscription_, {});
+      sink_(R"({"event":"results","value":null})");
+    }
     return *session_;
   }
 
@@ -45,6 +51,7 @@ class IosAppSession final : public AppSession {
     try {
       const Json json = Json::parse(command);
       const Json* call = json.find("call");
+      if (const Json* op = json.find("op"); op != nullptr && op->text == "subscribe") refusedSubscription_ = command;
       sink_(refusalOf(cause, call != nullptr ? parseDigits(call->text) : 0));
     } catch (...) {  // NOLINT(bugprone-empty-catch): with no call to answer, or no sink, there is nobody to tell.
     }
@@ -52,6 +59,7 @@ class IosAppSession final : public AppSession {
 
   protocol::Session::Sink sink_;
   std::unique_ptr<protocol::Session> session_;
+  std::string refusedSubscription_;
 };
 
 }  // namespace

@@ -17,6 +17,7 @@ class StayAwake {
   std::mutex mutex_;
   UIBackgroundTaskIdentifier task_ = UIBackgroundTaskInvalid;
   std::uint64_t changes_ = 0;
+  std::uint64_t expiries_ = 0;
 };
 
 }  // namespace outbox::ios

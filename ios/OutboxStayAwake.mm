@@ -18,16 +18,20 @@ void StayAwake::set(bool working) {
         if (changes_ == change) endTask();
       });
     } else if (task_ == UIBackgroundTaskInvalid) {
+      const std::uint64_t expiries = expiries_;
       // Not under the lock: UIKit may be waiting for an expiration handler that needs it.
       lock.unlock();
       // An app that keeps a task past its time is killed. A write that is frozen goes on at the next wake.
       const auto task = [UIApplication.sharedApplication beginBackgroundTaskWithName:@"Outbox"
                                                                    expirationHandler:^{
                                                                      const std::scoped_lock later(mutex_);
+                                                                     ++expiries_;
                                                                      endTask();
                                                                    }];
       lock.lock();
       task_ = task;
+      // The system refuses a task by calling its handler, which can come before its identifier does.
+      if (expiries_ != expiries) endTask();
     }
   }
 }

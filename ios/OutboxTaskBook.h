@@ -23,8 +23,10 @@ class TaskBook {
   void add(NSURLSessionTask* task);
   NSURLSessionTask* find(const std::string& key);
   NSURLSessionTask* adopt(const std::string& handle);
-  NSURLSessionTask* discard(const std::string& handle);
-  void afterEvents(std::function<void()> then);
+  NSURLSessionTask* discard(const HeldTask& held);
+  /// True if the system has already told the end of its events, with nobody waiting for it.
+  bool afterEvents(std::function<void()> then);
+  void stopAwaitingEvents();
 
   // What the system tells.
   void listed(NSArray<NSURLSessionTask*>* tasks);
@@ -52,7 +54,7 @@ class TaskBook {
   std::map<std::string, Entry> byHandle_;
   std::map<std::string, NSURLSessionTask*> byKey_;
   std::vector<std::function<void()>> awaitingEvents_;
-  bool eventsFinished_ = false;
+  bool finishedUnasked_ = false;
 };
 
 }  // namespace outbox::ios

@@ -27,7 +27,7 @@ void TaskBook::sessionEnded() {
     byHandle_.clear();
     byKey_.clear();
   }
-  eventsFinished();
+  stopAwaitingEvents();
 }
 
 TaskBook::Entry& TaskBook::entryOf(NSURLSessionTask* task) {
@@ -56,10 +56,11 @@ NSURLSessionTask* TaskBook::adopt(const std::string& handle) {
   return task;
 }
 
-NSURLSessionTask* TaskBook::discard(const std::string& handle) {
+NSURLSessionTask* TaskBook::discard(const HeldTask& held) {
   const std::scoped_lock lock(mutex_);
-  const auto found = byHandle_.find(handle);
-  if (found == byHandle_.end()) return nil;
+  const auto found = byHandle_.find(held.handle);
+  // A list can catch a task that is just being made, before it has its key.
+  if (found == byHandle_.end() || textOf(found->second.task.taskDescription) != held.key) return nil;
   found->second.discarded = true;
   return found->second.task;
 }
@@ -109,21 +110,23 @@ void TaskBook::completed(NSURLSessionTask* task, NSError* error) {
   if (events_ != nullptr && (outcome.response || !entry.discarded)) events_->finished(key, std::move(outcome));
 }
 
-// A session that JavaScript opened can finish its events before the app delegate hears of the wake.
-void TaskBook::afterEvents(std::function<void()> then) {
-  std::unique_lock lock(mutex_);
-  if (std::exchange(eventsFinished_, false)) {
-    lock.unlock();
-    then();
-  } else {
-    awaitingEvents_.push_back(std::move(then));
-  }
+bool TaskBook::afterEvents(std::function<void()> then) {
+  const std::scoped_lock lock(mutex_);
+  awaitingEvents_.push_back(std::move(then));
+  return std::exchange(finishedUnasked_, false);
 }
 
 void TaskBook::eventsFinished() {
+  {
+    const std::scoped_lock lock(mutex_);
+    finishedUnasked_ = awaitingEvents_.empty();
+  }
+  stopAwaitingEvents();
+}
+
+void TaskBook::stopAwaitingEvents() {
   std::unique_lock lock(mutex_);
   const auto awaiting = std::exchange(awaitingEvents_, {});
-  eventsFinished_ = awaiting.empty();
   lock.unlock();
   for (const auto& then : awaiting) then();
 }

@@ -19,10 +19,18 @@ std::string headerBytes(NSString* string) {
   return {static_cast<const char*>(data.bytes), data.length};
 }
 
+std::string withStrayPercentsEncoded(std::string text) {
+  for (auto at = text.find('%'); at != std::string::npos; at = text.find('%', at + 1)) {
+    const auto digitsEnd = std::min(text.find_first_not_of("0123456789ABCDEFabcdef", at + 1), text.size());
+    if (digitsEnd < at + 3) text.insert(at + 1, "25");
+  }
+  return text;
+}
+
 /// Given a character that RFC 3986 forbids, NSURL gives nil or, from iOS 17, encodes each `%` a second time.
 NSURL* urlOf(const std::string& text) {
   const Url url = Url::parse(text);
-  const std::string target = percentEncode(url.target, [](unsigned char c) {
+  const std::string target = percentEncode(withStrayPercentsEncoded(url.target), [](unsigned char c) {
     return std::string_view(R"("<>[\]^`{|})").find(static_cast<char>(c)) != std::string_view::npos;
   });
   NSURL* made = [NSURL URLWithString:headerString(url.origin + target)];

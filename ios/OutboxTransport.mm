@@ -111,12 +111,20 @@ void SessionTransport::adopt(const HeldTask& task) {
 
 void SessionTransport::discard(const HeldTask& task) {
   @autoreleasepool {
-    [book_->discard(task.handle) cancel];
+    [book_->discard(task) cancel];
   }
 }
 
 void SessionTransport::afterEvents(std::function<void()> then) {
-  book_->afterEvents(std::move(then));
+  const std::shared_ptr<TaskBook> book = book_;
+  if (book->afterEvents(std::move(then))) {
+    // A session that JavaScript opened can finish its events before the app delegate hears of the wake. But that end
+    // may as well have been of earlier events, so this wake's own gets some time to come.
+    constexpr std::int64_t kGraceNanoseconds = 2'000'000'000;
+    dispatch_after(dispatch_time(DISPATCH_TIME_NOW, kGraceNanoseconds), dispatch_get_main_queue(), ^{
+      book->stopAwaitingEvents();
+    });
+  }
   session();  // Events come only to a session that is open.
 }
 

@@ -106,13 +106,16 @@ class Phone:
         self.support = folder / "Application Support"
         self.support.mkdir()
         self.queue = self.support / "outbox"
+        # The stand-ins in the app act on these files while they are there.
         self.locked = folder / "locked"
+        self.slow_to_make = folder / "slow-to-make"
+        self.no_time_left = folder / "no-time-left"
         self.system = System()
         self.apps = []
         self.env = os.environ | {
             "SYSTEM_SOCKET": str(self.system.socket),
             "APPLICATION_SUPPORT": str(self.support),
-            "LOCK_MARKER": str(self.locked),
+            "MARKERS": str(folder),
             "GNUSTEP_STRING_ENCODING": "NSUTF8StringEncoding",
             # The stand-ins and GNUstep keep what they make.
             "ASAN_OPTIONS": f"detect_leaks=0:log_path={folder}/sanitizer",

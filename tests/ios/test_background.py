@@ -159,6 +159,26 @@ def test_in_front_the_tasks_from_the_background_that_have_not_begun_are_made_ane
     assert sorted(task.path for task in system.tasks) == ["/begun", "/finished", "/waiting", "/waiting"]
 
 
+def test_a_task_that_is_listed_while_it_is_being_made_is_kept(phone, system, server):
+    app = phone.launch()
+    app.wake()
+    system.set(sending=False, listing=False)
+    app.do("front")
+    phone.slow_to_make.touch()
+    app.add("a", server.url())
+    (task,) = until(system.live)
+    lists = system.lists
+    system.set(listing=True)
+    until(lambda: system.lists > lists)
+    # The app takes this outcome after the list.
+    stranger = system.add(task.request, "stranger")
+    system.cancel(stranger)
+    until(lambda: stranger.taken)
+    phone.slow_to_make.unlink()
+    app.wake()
+    assert system.live() == [task]
+
+
 def test_an_outcome_that_was_lost_during_a_suspension_is_repaired_in_front(phone, system, server):
     system.set(telling=False)
     app = phone.launch()

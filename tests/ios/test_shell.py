@@ -2,6 +2,7 @@
 
 import email
 import shutil
+import time
 
 import pytest
 from driver import ROOT, until
@@ -38,9 +39,9 @@ def test_the_answer_to_a_get_is_read_from_its_download(phone, server, size, cut)
 
 def test_what_nsurl_would_refuse_is_encoded_once(phone, server):
     app = phone.launch()
-    app.add("a", server.url("/a|b?c[]=%2F&d={e}"))
+    app.add("a", server.url("/a|b?c[]=%2F&d={e}&f=5%&g=%%41%a"))
     app.result()
-    assert server.seen[0].target == "/a%7Cb?c%5B%5D=%2F&d=%7Be%7D"
+    assert server.seen[0].target == "/a%7Cb?c%5B%5D=%2F&d=%7Be%7D&f=5%25&g=%25%41%25a"
 
 
 @pytest.mark.parametrize("without", ["gives_metrics", "updates_current_request"])
@@ -62,14 +63,16 @@ def test_the_handler_waits_for_the_systems_last_event(phone, system):
     assert until(lambda: app.notes("handled")) == [OURS]
 
 
-def test_the_handler_is_called_if_the_last_event_came_first(phone, system, server):
+def test_a_last_event_that_came_before_the_wake_counts_only_if_no_other_follows(phone, system, server):
     app = phone.launch()
     until(lambda: OURS in system.clients)
     system.finish_events()
     app.add("a", server.url())
     app.result()
+    woken = time.monotonic()
     app.do("wake", OURS)
     assert until(lambda: app.notes("handled")) == [OURS]
+    assert time.monotonic() - woken >= 2
 
 
 def test_another_session_is_left_to_the_app(phone):
@@ -100,6 +103,18 @@ def test_a_queue_that_cannot_open_refuses_with_the_cause_and_tries_again(phone, 
     assert app.result()["kind"] == "completed"
 
 
+def test_javascript_that_subscribed_before_the_queue_could_open_gets_its_events(phone, server):
+    (phone.queue / "outbox.lock").mkdir(parents=True)
+    app = phone.start()
+    with pytest.raises(RefusedError):
+        app.call("subscribe", events=["results", "state"])
+    (phone.queue / "outbox.lock").rmdir()
+    app.rows()
+    assert [message["event"] for message in app.messages if "event" in message] == ["results"]
+    app.add("a", server.url())
+    until(lambda: any(m.get("event") == "state" and m["value"]["state"] == "completed" for m in app.messages))
+
+
 def test_a_background_task_is_held_during_work_and_given_back(phone, system, server):
     system.set(listing=False)
     app = phone.launch()
@@ -111,6 +126,12 @@ def test_a_background_task_is_held_during_work_and_given_back(phone, system, ser
     app.result()
     until(lambda: app.notes("backgroundTasks")[2:] and app.notes("backgroundTasks")[-1] == 0)
     assert max(app.notes("backgroundTasks")) == 1
+
+
+def test_a_background_task_that_expires_as_it_begins_is_given_back(phone, system):
+    system.set(listing=False)  # The queue stays at work.
+    phone.no_time_left.touch()
+    assert phone.launch().notes("backgroundTasks") == [1, 0]
 
 
 def test_the_first_start_imports_version_9_and_stops_its_tasks(phone, system, server):

@@ -64,6 +64,11 @@ void standin::note(NSString* name, id value) {
   print({static_cast<const char*>(json.bytes), json.length});
 }
 
+bool standin::marked(NSString* name) {
+  NSString* folder = [NSProcessInfo.processInfo.environment objectForKey:@"MARKERS"];
+  return [NSFileManager.defaultManager fileExistsAtPath:[folder stringByAppendingPathComponent:name]];
+}
+
 namespace {
 UIApplicationState applicationState = UIApplicationStateBackground;
 std::mutex backgroundTasksMutex;
@@ -101,6 +106,7 @@ void standin::expireBackgroundTasks() {
 }
 
 - (UIBackgroundTaskIdentifier)beginBackgroundTaskWithName:(NSString*)name expirationHandler:(void (^)())handler {
+  if (standin::marked(@"no-time-left")) handler();
   const std::scoped_lock lock(backgroundTasksMutex);
   backgroundTasks[++lastBackgroundTask] = handler;
   standin::note(@"backgroundTasks", @(backgroundTasks.size()));

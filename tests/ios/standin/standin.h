@@ -17,6 +17,9 @@ void print(const std::string& line);
 /// Prints `{"note": name, "value": value}`.
 void note(NSString* name, id value);
 
+/// Whether the test has made a file of that name in the phone's folder.
+bool marked(NSString* name);
+
 /// On the main thread: changes the app's state, and posts the notification.
 void setForeground(bool foreground);
 /// On the main thread: the app's time in the background is over.

@@ -225,13 +225,12 @@ struct Link {
       @"expensive" : @(request.allowsExpensiveNetworkAccess)
     }
   });
+  while (standin::marked(@"slow-to-make")) std::this_thread::sleep_for(std::chrono::milliseconds(10));
   return [self task:identifier upload:file != nil];
 }
 
 - (NSURLSessionUploadTask*)uploadTaskWithRequest:(NSURLRequest*)request fromFile:(NSURL*)file {
-  NSString* lockedWhileThere = NSProcessInfo.processInfo.environment[@"LOCK_MARKER"];
-  const bool locked = lockedWhileThere != nil && [NSFileManager.defaultManager fileExistsAtPath:lockedWhileThere];
-  if (locked || ![NSFileManager.defaultManager isReadableFileAtPath:file.path]) {
+  if (standin::marked(@"locked") || ![NSFileManager.defaultManager isReadableFileAtPath:file.path]) {
     standin::raise([NSException exceptionWithName:NSInvalidArgumentException reason:@"Cannot read file" userInfo:nil]);
   }
   return [self make:request file:file.path];
