@@ -82,6 +82,18 @@ bool Planner::covered(Kind kind) const {
   });
 }
 
+bool Planner::lacksJob(Kind kind) const {
+  const auto due = dueAt(kind);
+  // One that is too early only finds that out, and arms the next.
+  const auto soonEnough = [&](const auto& job) {
+    return kindOf(job.first) == kind && job.second.dueAt && *job.second.dueAt <= *due + kSlack;
+  };
+  return due && !covered(kind) && std::ranges::none_of(armed_, soonEnough);
+}
+
+/// After arming: the system has refused a job, or a failing store has given no outlook. Any job is then worth keeping.
+bool Planner::stranded() const { return lacksJob(Kind::AnyNetwork) || lacksJob(Kind::Wifi); }
+
 void Planner::review(int id, Running& job) {
   const bool ordinary = kindOf(id) != Kind::UserInitiated;
   // Ordinary jobs draw on a quota.
@@ -92,12 +104,7 @@ void Planner::review(int id, Running& job) {
 
 void Planner::armOrdinary(Kind kind) {
   const auto due = dueAt(kind);
-  if (!due || covered(kind)) return;
-  // One that is too early only finds that out, and arms the next.
-  const auto soonEnough = [&](const auto& job) {
-    return kindOf(job.first) == kind && job.second.dueAt && *job.second.dueAt <= *due + kSlack;
-  };
-  if (std::ranges::any_of(armed_, soonEnough) || !schedule(kind, *due)) return;
+  if (!due || !lacksJob(kind) || !schedule(kind, *due)) return;
   std::erase_if(armed_, [&](const auto& job) {
     const bool replaced = kindOf(job.first) == kind && job.first != lastId_[kind];
     if (replaced) scheduler_.cancel(job.first);
@@ -131,10 +138,11 @@ bool Planner::schedule(Kind kind, Time due) {
 }
 
 void Planner::cancelIdleJobs() {
+  const bool keepAll = stranded();
   for (auto job = armed_.begin(); job != armed_.end();) {
     const Kind kind = kindOf(job->first);
     const bool idle = kind == Kind::UserInitiated ? large_ == Large::None : !dueAt(kind);
-    if (lingered(job->second.idleSince, idle)) {
+    if (lingered(job->second.idleSince, idle && !keepAll)) {
       scheduler_.cancel(job->first);
       job = armed_.erase(job);
     } else {
@@ -159,9 +167,11 @@ void Planner::decideSending() {
 /// A job keeps the process awake until its transfers have ended, or something else has taken them over.
 void Planner::finishLeavers() {
   const bool needed = sending_ != Sending::On && outlook_ && (outlook_->sending || outlook_->transferring);
+  const bool again = stranded();
   std::erase_if(running_, [&](const auto& job) {
     if (!job.second.leaving || (needed && !reached(job.second.since + kBudget))) return false;
-    scheduler_.finish(job.first);
+    scheduler_.finish(job.first, again);
+    if (again) armed_[job.first] = {};
     return true;
   });
 }

@@ -49,7 +49,8 @@ class Scheduler {
   /// False if the system refuses.
   virtual bool schedule(const Job& job, Duration delay) = 0;
   virtual void cancel(int id) = 0;
-  virtual void finish(int id) = 0;
+  /// With `again` the system keeps the job, and runs it after a wait of its own choice.
+  virtual void finish(int id, bool again) = 0;
 };
 
 /// Call act() after each change, and when the time that it gave has come.
@@ -79,13 +80,15 @@ class Planner {
     bool leaving = false;  ///< It has no more work, or no more time.
   };
   struct Armed {
-    std::optional<Time> dueAt;  ///< Unset after a stop: the system alone knows.
+    std::optional<Time> dueAt;  ///< Unset if the system kept it after a run.
     std::optional<Duration> idleSince{};
   };
 
   [[nodiscard]] std::optional<Time> dueAt(Kind kind) const;
   [[nodiscard]] bool hasWork(Kind kind) const;
   [[nodiscard]] bool covered(Kind kind) const;
+  [[nodiscard]] bool lacksJob(Kind kind) const;
+  [[nodiscard]] bool stranded() const;
   void review(int id, Running& job);
   void armOrdinary(Kind kind);
   void armUserInitiated();

@@ -18,11 +18,14 @@ struct System final : Scheduler {
     EXPECT_FALSE(running.contains(job.id));
     EXPECT_TRUE(job.id >= 0 && job.id < kIdCount && delay >= 0ms);
     EXPECT_TRUE(visible || kindOf(job.id) != Kind::UserInitiated);
-    waiting[job.id] = now.wall + delay;
-    return true;
+    if (!refusing) waiting[job.id] = now.wall + delay;
+    return !refusing;
   }
   void cancel(int id) override { EXPECT_EQ(waiting.erase(id), 1U); }
-  void finish(int id) override { EXPECT_EQ(running.erase(id), 1U); }
+  void finish(int id, bool again) override {
+    EXPECT_EQ(running.erase(id), 1U);
+    if (again) waiting[id] = Time::max();
+  }
 
   void pass(Duration span) {
     const Duration end = now.uptime + span;
@@ -42,6 +45,7 @@ struct System final : Scheduler {
 
   Moment now{Time(1'800'000'000'000ms), 0ms};
   bool visible = false;
+  bool refusing = false;
   std::map<int, Time> waiting;
   std::map<int, Duration> running;
   Planner planner{*this, {}, true};
@@ -98,6 +102,27 @@ TEST(Jobs, WorkAlwaysHasAJobAndNoJobOverstays) {
     system.pass(kLinger);
     EXPECT_TRUE(system.running.empty() && system.waiting.empty());
   }
+}
+
+TEST(Jobs, TheLastJobIsKeptUntilTheSystemTakesAnother) {
+  System system;
+  system.refusing = true;
+  system.planner.started(0, system.running[0] = system.now.uptime);
+  system.planner.setOutlook({.nextAt = std::nullopt, .nextWifiAt = Time()});
+  system.pass(10min);
+  EXPECT_TRUE(system.running.empty() && system.waiting.contains(0));
+
+  system.refusing = false;
+  system.pass(1min);
+  EXPECT_TRUE(system.wakesFor(Kind::Wifi, Time()));
+  EXPECT_EQ(system.waiting.size(), 1U);
+}
+
+TEST(Jobs, AJobThatNeverLearnsTheOutlookRunsAgain) {
+  System system;
+  system.planner.started(0, system.running[0] = system.now.uptime);
+  system.pass(kBudget);
+  EXPECT_TRUE(system.running.empty() && system.waiting.contains(0));
 }
 
 TEST(Jobs, TheBarKeepsWhatHasCompletedUntilAllIsDone) {

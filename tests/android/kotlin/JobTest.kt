@@ -180,6 +180,16 @@ class JobTest : Phone() {
     }
 
     @Test
+    fun `a job whose successor is refused asks to run again`() {
+        server.busy["/a"] = 3600
+        enqueue("a")
+        jobs.verdict = { JobScheduler.RESULT_FAILURE }
+        val run = jobs.start()
+        awaitInTime("the job to finish") { run.over }
+        assertEquals(listOf(run.job), jobs.waiting)
+    }
+
+    @Test
     fun `a job that cannot open the queue asks to run again`() {
         enqueue("a")
         endProcess()

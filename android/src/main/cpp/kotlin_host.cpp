@@ -80,7 +80,7 @@ void KotlinHost::bind(const java::Scope& scope) {
           .hasUserInitiatedJobs = scope.method(type, "hasUserInitiatedJobs", "()Z"),
           .schedule = scope.method(type, "schedule", "(IZZJJ)Z"),
           .cancel = scope.method(type, "cancel", "(I)V"),
-          .finish = scope.method(type, "finish", "(I)V"),
+          .finish = scope.method(type, "finish", "(IZ)V"),
           .uptime = scope.method(type, "uptime", "()J"),
           .tickAt = scope.method(type, "tickAt", "(J)V"),
           .show = scope.method(type, "show", "([B[B[BI)V"),
@@ -162,7 +162,7 @@ bool KotlinHost::schedule(const jobs::Job& job, Duration delay) {
 }
 
 void KotlinHost::cancel(int id) { tell(host.cancel, id); }
-void KotlinHost::finish(int id) { tell(host.finish, id); }
+void KotlinHost::finish(int id, bool again) { tell(host.finish, id, again); }
 
 Duration KotlinHost::uptime() {
   jlong now = 0;

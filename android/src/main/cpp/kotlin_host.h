@@ -28,7 +28,7 @@ class KotlinHost final : public jobs::Host {
 
   bool schedule(const jobs::Job& job, Duration delay) override;
   void cancel(int id) override;
-  void finish(int id) override;
+  void finish(int id, bool again) override;
   Duration uptime() override;
   void tickAt(Duration uptime) override;
   void show(const jobs::Notice& notice) override;

@@ -75,7 +75,7 @@ internal class Host @CalledFromNative constructor() {
     fun cancel(id: Int) = jobs.cancel(id)
 
     @CalledFromNative
-    fun finish(id: Int) = App.post { OutboxJobService.finish(id) }
+    fun finish(id: Int, again: Boolean) = App.post { OutboxJobService.finish(id, again) }
 
     @CalledFromNative
     fun uptime(): Long = SystemClock.uptimeMillis()

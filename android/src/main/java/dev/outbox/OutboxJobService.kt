@@ -10,7 +10,7 @@ class OutboxJobService : JobService() {
     override fun onStartJob(params: JobParameters): Boolean {
         App.post {
             if (logFailure(Native::openQueue)) {
-                running.put(params.id, Run(this, params))?.finish()
+                running.put(params.id, Run(this, params))?.finish(again = false)
                 useNetworkOf(params)
                 Native.jobStarted(params.id)
             } else {
@@ -37,7 +37,7 @@ class OutboxJobService : JobService() {
     }
 
     private class Run(val service: JobService, val params: JobParameters) {
-        fun finish() = service.jobFinished(params, false)
+        fun finish(again: Boolean) = service.jobFinished(params, again)
     }
 
     /** For the thread of [App.handler]. */
@@ -46,8 +46,8 @@ class OutboxJobService : JobService() {
 
         private val JobParameters.id: Int get() = jobId - Jobs.FIRST_ID
 
-        fun finish(id: Int) {
-            forget(id)?.finish()
+        fun finish(id: Int, again: Boolean) {
+            forget(id)?.finish(again)
         }
 
         /** Gives the notification to a user-initiated job. False if none is running. */
