@@ -1,6 +1,9 @@
 package dev.outbox
 
 import android.app.job.JobInfo
+import android.net.ConnectivityManager
+import android.net.Network
+import android.net.NetworkCapabilities
 import com.facebook.react.modules.network.OkHttpClientProvider
 import okhttp3.OkHttpClient
 import org.junit.Assert.assertEquals
@@ -9,7 +12,18 @@ import org.junit.Assert.assertTrue
 import org.junit.Test
 import org.robolectric.Shadows.shadowOf
 import org.robolectric.annotation.Config
+import org.robolectric.annotation.Implementation
+import org.robolectric.annotation.Implements
+import org.robolectric.shadows.ShadowConnectivityManager
 import java.net.InetAddress
+
+/** As some processes find it on Android 11. */
+@Implements(ConnectivityManager::class)
+class ThrowingConnectivity : ShadowConnectivityManager() {
+    @Implementation
+    override fun getNetworkCapabilities(network: Network?): NetworkCapabilities =
+        throw SecurityException("Package android does not belong to 10123")
+}
 
 class NetworkTest : Phone() {
     @Test
@@ -64,6 +78,17 @@ class NetworkTest : Phone() {
         awaitInTime("the job to finish") { run.over }
         assertEquals(listOf("/photo"), server.paths)
         assertEquals(1, shadowOf(wifi).boundSocketCount())
+    }
+
+    @Test
+    @Config(shadows = [ThrowingConnectivity::class])
+    fun `a job sends and ends when Android will not describe the network, and Wi-Fi only waits`() {
+        enqueue("note")
+        enqueue("photo", "wifiOnly" to true)
+        endProcess()
+        val run = jobs.start(jobs.waiting.single { it.network == JobInfo.NETWORK_TYPE_ANY }, newNetwork(wifi = true))
+        awaitInTime("the job to finish") { run.over }
+        assertEquals(listOf("/note"), server.paths)
     }
 
     @Test

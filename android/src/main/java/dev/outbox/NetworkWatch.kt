@@ -14,7 +14,7 @@ import android.net.NetworkCapabilities.NET_CAPABILITY_NOT_METERED
  * For the thread of [App.handler].
  */
 internal class NetworkWatch(context: Context, private val http: HttpTransport) {
-    private data class Link(val network: Network, val capabilities: NetworkCapabilities?)
+    private data class Link(val network: Network, val capabilities: NetworkCapabilities?, val untold: Boolean = false)
 
     private data class Report(val network: Network?, val online: Boolean, val wifi: Boolean)
 
@@ -35,7 +35,7 @@ internal class NetworkWatch(context: Context, private val http: HttpTransport) {
         }
 
         override fun onCapabilitiesChanged(network: Network, capabilities: NetworkCapabilities) =
-            edit(network) { it.copy(capabilities = capabilities) }
+            edit(network) { Link(network, capabilities) }
 
         override fun onLost(network: Network) = edit(network) { null }
     }
@@ -68,7 +68,12 @@ internal class NetworkWatch(context: Context, private val http: HttpTransport) {
         report()
     }
 
-    private fun linkTo(network: Network) = Link(network, connectivity.getNetworkCapabilities(network))
+    private fun linkTo(network: Network) = try {
+        Link(network, connectivity.getNetworkCapabilities(network))
+    } catch (bugOfAndroid11: SecurityException) {
+        // "Package android does not belong to" the app. Such a network is worth a try, but is not known to be Wi-Fi.
+        Link(network, null, untold = true)
+    }
 
     private fun edit(network: Network, edited: (Link) -> Link?) = change {
         default = default?.let { if (it.network == network) edited(it) else it }
@@ -86,7 +91,7 @@ internal class NetworkWatch(context: Context, private val http: HttpTransport) {
         val link = granted ?: default
         val has = { capability: Int -> link?.capabilities?.hasCapability(capability) == true }
         // Not VALIDATED: a server on the local network is worth a try. Wi-Fi is as JobScheduler sees it.
-        val online = has(NET_CAPABILITY_INTERNET) && !has(NET_CAPABILITY_CAPTIVE_PORTAL)
+        val online = link?.untold == true || (has(NET_CAPABILITY_INTERNET) && !has(NET_CAPABILITY_CAPTIVE_PORTAL))
         val report = Report(link?.network, online, online && has(NET_CAPABILITY_NOT_METERED))
         http.route = HttpTransport.Route(link?.network, bound = granted != null)
         if (report != reported) Native.setNetwork(report.online, report.wifi)
