@@ -6,6 +6,8 @@ set(OUTBOX_PACKAGE "" CACHE PATH "The unpacked npm package")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 include_directories(SYSTEM "$ENV{JAVA_HOME}/include" "$ENV{JAVA_HOME}/include/linux")
 add_subdirectory("${OUTBOX_PACKAGE}/android" android)
+# One batch costs the least, and the other half of the suite has the second core.
+set_target_properties(outbox_core PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 find_package(GTest REQUIRED)
 find_package(ZLIB REQUIRED)
