@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <set>
 
 #include "curl_syntax.h"
 #include "input.h"
@@ -35,9 +35,10 @@ int applyToSelection(const Invocation& call, const std::string& op, const char* 
     reportCount(call, verb, Field(count).as<std::int64_t>());
   }
   // A second cancel of one id would remove the result of the first.
-  for (auto id = call.ids.begin(); id != call.ids.end(); ++id) {
-    if (std::find(call.ids.begin(), id, *id) != id) continue;
-    link.post(operation(op).field("id", *id), {}, {.onError = [&](const Error& error) {
+  std::set<std::string_view> seen;
+  for (const std::string& id : call.ids) {
+    if (!seen.insert(id).second) continue;
+    link.post(operation(op).field("id", id), {}, {.onError = [&](const Error& error) {
                 note(describe(error));
                 code = kFailure;
               }});

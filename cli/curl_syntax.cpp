@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <ctime>
 #include <map>
 
@@ -138,8 +139,11 @@ Time parseDeadline(const std::string& text, const char* flag) {
   if (const auto number = parseDigits(text); number && *number >= 1'000'000'000) return Time(Duration(*number));
   if (text.find(':') == kNone && text.find('-', 1) == kNone) return systemTime() + parseDuration(text, flag);
   std::tm parts{};
-  const char* end = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S%z", &parts);
-  if (end == nullptr || *end != '\0') {
+  const char* end = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+  if (end != nullptr && *end == '.') end += 1 + std::strspn(end + 1, "0123456789");
+  if (end != nullptr) end = ::strptime(end, "%z", &parts);
+  const auto day = std::chrono::year(parts.tm_year + 1900) / (parts.tm_mon + 1) / parts.tm_mday;
+  if (end == nullptr || *end != '\0' || !day.ok()) {
     throw UsageError(std::string(flag) + ": " + inQuotes(text) +
                      " is not a date and time with its zone, such as 2030-01-31T12:00:00Z");
   }

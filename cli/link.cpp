@@ -85,7 +85,7 @@ void Link::connect() {
   if (onEvent_) sendSubscription();
   for (const auto& [number, pending] : pending_) {
     if (pending.handlers.onResend) pending.handlers.onResend();
-    channel_->queueLine(pending.line);
+    channel_->queueLine(R"({"resent":true,)" + pending.line.substr(1));
   }
 }
 

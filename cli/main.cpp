@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <clocale>
 #include <csignal>
@@ -5,6 +8,7 @@
 
 #include "invocation.h"
 #include "terminal.h"
+#include "text/text.h"
 #include "text/url.h"
 
 namespace outbox::cli {
@@ -34,6 +38,12 @@ class Grammar {
       app_.parse(argc, argv);
     } catch (const CLI::Success& request) {
       return app_.exit(request);
+    } catch (const CLI::ExtrasError&) {
+      // Any other word may be half of a header that lacked its quotes, or a signed URL.
+      const std::string word = app_.remaining(true).at(0);
+      if (word.starts_with('-')) throw UsageError(word.substr(0, word.find('=')) + " is not an option");
+      if (app_.get_subcommands().empty()) throw UsageError(inQuotes(withoutQuery(word)) + " is not a command");
+      throw UsageError("there is an argument too many; put quotes around a value with spaces");
     } catch (const CLI::ParseError& error) {
       throw UsageError(error.what());
     }
@@ -258,6 +268,10 @@ class Grammar {
 
 int main(int argc, char** argv) {
   using namespace outbox::cli;
+  // A closed stream's number would go to the next file. This one takes it, and fails each use as a closed one does.
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(fd, F_GETFD) < 0) ::open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
   // A limit on file size then shows as an error, as a full disk does.
   (void)std::signal(SIGXFSZ, SIG_IGN);
   (void)std::setlocale(LC_CTYPE, "C.UTF-8");  // NOLINT(concurrency-mt-unsafe): no other thread runs yet.

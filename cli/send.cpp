@@ -1,5 +1,8 @@
 #include <unistd.h>
 
+#include <cctype>
+#include <filesystem>
+
 #include "codec/request_json.h"
 #include "curl_syntax.h"
 #include "link.h"
@@ -34,6 +37,16 @@ std::string utf8(const std::string& text, const char* what) {
   return text;
 }
 
+/// The path by which the worker finds the file too.
+std::string sharedPath(const std::string& given, const char* flag) {
+  const std::string path = toPath(given, flag);
+  if (!namesOwnDescriptor(path)) return path;
+  std::error_code error;
+  const auto real = std::filesystem::canonical(path, error);
+  if (error) refuse(flag, inQuotes(path) + " is not a regular file; save it to one first");
+  return real.string();
+}
+
 Request requestOf(const Invocation& call) {
   const Invocation::Send& flags = call.send;
   Request request;
@@ -51,11 +64,18 @@ Request requestOf(const Invocation& call) {
     auto& form = request.form.emplace();
     for (const auto& argument : flags.form) {
       FormField& field = form.emplace_back(parseFormField(argument));
-      if (field.path) field.path = toPath(*field.path, "-F");
+      if (field.path) field.path = sharedPath(*field.path, "-F");
     }
   }
   if (flags.file) {
-    request.file = toPath(*flags.file, "-T");
+    request.file = sharedPath(*flags.file, "-T");
+    if (request.url.ends_with('/') && request.url.find('?') == std::string::npos && !flags.tus) {
+      const auto reserved = [](unsigned char c) {
+        return std::isalnum(c) == 0 && std::string_view("-._~").find(static_cast<char>(c)) == std::string_view::npos;
+      };
+      request.url +=
+          percentEncode(std::filesystem::path(*request.file).filename().string(), reserved);  // As curl does.
+    }
     request.method = Method::Put;
   }
   if (flags.tus) request.tus.emplace();

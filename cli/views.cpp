@@ -113,7 +113,7 @@ int results(const Invocation& call) {
       } else {
         table.add({eventIds.back(), result["id"].as<std::string>(), result["key"].as<std::string>(),
                    result["kind"].as<std::string>(), ageOf(result["at"]), describeResult(result),
-                   clipped(trim(bodyOf(result)), 60)});
+                   call.acknowledge ? bodyOf(result) : clipped(trim(bodyOf(result)), 60)});
       }
     }
     if (eventIds.empty()) break;

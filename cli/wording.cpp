@@ -25,7 +25,8 @@ std::string describeWait(const Field& row) {
 std::string describeRow(const Field& row) {
   const std::string wait = describeWait(row);
   const Field error = row["lastError"];
-  const std::string message = textOf(row["state"]) == "running" ? "" : textOf(error["message"]);
+  std::string message = textOf(row["state"]) == "running" ? "" : textOf(error["message"]);
+  if (message.empty() && textOf(row["waitingFor"]) == "backoff") message = "its server sent Retry-After";
   return wait.empty() || message.empty() ? wait + message : wait + " (" + message + ')';
 }
 

@@ -47,10 +47,11 @@ RowFilter readRowFilter(const Field& field) {
   return filter;
 }
 
-/// The sender's working folder is not this process's.
+/// The sender's working folder and descriptors are not this process's.
 void resolvePaths(Request& request, const std::string& folder) {
   const auto resolve = [&](std::optional<std::string>& path) {
     if (path && isRelativePath(*path)) path->insert(0, folder + '/');
+    if (path && namesOwnDescriptor(*path)) refuse(inQuotes(*path), "means nothing to the worker; name the file itself");
   };
   resolve(request.file);
   if (!request.form) return;
@@ -106,8 +107,8 @@ class Session::Exchange {
     static const auto& kHandlers = *new std::map<std::string, Handler, std::less<>>{
         {"enqueue", [](Exchange& e) { e.enqueue(); }},
         {"checkDefaults", [](Exchange& e) { e.checkDefaults(); }},
-        {"cancel", [](Exchange& e) { e.answer(e.queue_.cancel(e.id())); }},
-        {"cancelAll", [](Exchange& e) { e.answer(e.queue_.cancelAll(e.keys())); }},
+        {"cancel", [](Exchange& e) { e.answer(e.queue_.cancel(e.id(), {e.resent()})); }},
+        {"cancelAll", [](Exchange& e) { e.answer(e.queue_.cancelAll(e.keys(), {e.resent()})); }},
         {"retry", [](Exchange& e) { e.answer(e.queue_.retry(e.id())); }},
         {"retryAll", [](Exchange& e) { e.answer(e.queue_.retryAll(e.keys())); }},
         {"clear", [](Exchange& e) { e.answer(e.queue_.clear(e.keys())); }},
@@ -137,6 +138,8 @@ class Session::Exchange {
 
  private:
   [[nodiscard]] std::string id() const { return command_["id"].as<std::string>(); }
+  /// An owner that has since gone may have carried it out.
+  [[nodiscard]] bool resent() const { return command_["resent"].optional<bool>().value_or(false); }
   [[nodiscard]] Keys keys() const { return command_["keys"].optional<std::vector<std::string>>(); }
 
   template <class T, class Shown = T>

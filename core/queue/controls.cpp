@@ -12,23 +12,23 @@ Record requireRecord(Context& context, const std::string& id) {
   return std::move(*record);
 }
 
-void Controls::cancel(Record& record) {
+void Controls::cancel(Record& record, CancelOptions options) {
   if (record.live()) {
     ledger_.cancel(record);
-  } else {
+  } else if (!options.keepCancelled || record.state != State::Cancelled || record.legacy()) {
     context_.store.journal.eraseOfId(record.id);
     ledger_.remove(record);
   }
 }
 
-void Controls::cancel(const std::string& id) {
-  if (auto record = context_.store.requests.find(id)) cancel(*record);
+void Controls::cancel(const std::string& id, CancelOptions options) {
+  if (auto record = context_.store.requests.find(id)) cancel(*record, options);
 }
 
-std::int64_t Controls::cancelAll(const Keys& keys) {
+std::int64_t Controls::cancelAll(const Keys& keys, CancelOptions options) {
   std::int64_t count = 0;
   context_.store.requests.each(keys, [&](Record& record) {
-    cancel(record);
+    cancel(record, options);
     ++count;
   });
   return count;
@@ -43,7 +43,7 @@ void Controls::retry(Record& record) {
     ledger_.beginGeneration(record);
   }
   ledger_.save(record);
-  origins_.probeWithin(record.group.origin, Duration::zero());
+  origins_.release(record.group.origin);
 }
 
 void Controls::retry(const std::string& id) {
@@ -55,7 +55,7 @@ std::int64_t Controls::retryAll(const Keys& keys) {
   std::int64_t count = 0;
   context_.store.requests.each(keys, [&](Record& record) {
     if (record.legacy()) return;
-    if (record.state == State::Queued) origins_.probeWithin(record.group.origin, Duration::zero());
+    if (record.state == State::Queued) origins_.release(record.group.origin);
     if (record.state != State::Error && (record.state != State::Queued || !record.nextAttemptAt)) return;
     retry(record);
     ++count;

@@ -14,8 +14,8 @@ class Controls {
   Controls(Context& context, Flights& flights, Ledger& ledger, Origins& origins)
       : context_(context), flights_(flights), ledger_(ledger), origins_(origins) {}
 
-  void cancel(const std::string& id);
-  std::int64_t cancelAll(const Keys& keys);
+  void cancel(const std::string& id, CancelOptions options);
+  std::int64_t cancelAll(const Keys& keys, CancelOptions options);
   void retry(const std::string& id);
   std::int64_t retryAll(const Keys& keys);
   /// The caller scrubs the store afterwards.
@@ -26,7 +26,7 @@ class Controls {
   void setNetwork(Network network);
 
  private:
-  void cancel(Record& record);
+  void cancel(Record& record, CancelOptions options);
   void retry(Record& record);
   void haltWhatTheNetworkForbids();
 

@@ -7,6 +7,7 @@
 #include "text/headers.h"
 #include "text/refusal.h"
 #include "text/url.h"
+#include "upload/upload.h"
 
 namespace outbox {
 namespace {
@@ -44,9 +45,11 @@ std::size_t partNumber(const std::vector<Part>& parts, const UrlUpdate& update, 
 std::int64_t Credentials::updateHeaders(const Headers& patch, const HeaderScope& scope) {
   std::int64_t count = 0;
   context_.store.requests.each(scope.keys, [&](Record& record) {
-    if (!takesHeaders(record) || (scope.origin && record.group.origin != *scope.origin)) return;
+    if (!takesHeaders(record)) return;
     try {
-      patchHeaders(record, patch);
+      const std::set<std::string> origins = originsOf(record);
+      if (scope.origin && !origins.contains(*scope.origin)) return;
+      patchHeaders(record, patch, origins.size() > 1 ? scope.origin : std::nullopt);
       renewed(record);
       ++count;
     } catch (const DamagedRow& damage) {
@@ -56,23 +59,44 @@ std::int64_t Credentials::updateHeaders(const Headers& patch, const HeaderScope&
   return count;
 }
 
-void Credentials::patchHeaders(const Record& record, const Headers& patch) {
+std::set<std::string> Credentials::originsOf(const Record& record) {
+  ContentTable& contents = context_.store.contents;
+  std::set<std::string> origins{record.group.origin};
+  const std::vector<Part> parts = contents.parts(record.seq);
+  for (const Part& part : parts) origins.insert(storedOrigin(part.url));
+  if (parts.empty()) return origins;
+  if (const auto call = contents.load(record.seq).request.complete) origins.insert(storedOrigin(call->url));
+  return origins;
+}
+
+/// The request's own headers go to every URL, so with `only` each URL of that origin gets the patch instead.
+void Credentials::patchHeaders(const Record& record, const Headers& patch, const std::optional<std::string>& only) {
+  const auto patchOwn = [&](Headers& headers, const std::string& url) {
+    if (!only) return replaceCarried(headers, patch);
+    if (storedOrigin(url) != *only) return false;
+    headers = merged(std::move(headers), patch);
+    return true;
+  };
   ContentTable& contents = context_.store.contents;
   Request request = contents.load(record.seq).request;
-  request.headers = merged(std::move(request.headers), patch);
-  if (request.complete) replaceCarried(request.complete->headers, patch);
+  if (!only) request.headers = merged(std::move(request.headers), patch);
+  if (request.complete) patchOwn(request.complete->headers, request.complete->url);
   contents.updateRequest(record.seq, request);
   int number = 0;
   for (Part& part : contents.parts(record.seq)) {
-    if (replaceCarried(part.headers, patch)) contents.writePart(record.seq, number, part);
+    if (patchOwn(part.headers, part.url)) contents.writePart(record.seq, number, part);
     ++number;
   }
 }
 
 std::vector<std::string> Credentials::origins(const Keys& keys) {
   std::set<std::string> found;
-  context_.store.requests.each(keys, [&](const Record& record) {
-    if (takesHeaders(record)) found.insert(record.group.origin);
+  context_.store.requests.each(keys, [&](Record& record) {
+    try {
+      if (takesHeaders(record)) found.merge(originsOf(record));
+    } catch (const DamagedRow& damage) {
+      ledger_.setAside(record, damage);
+    }
   });
   return {found.begin(), found.end()};
 }
@@ -101,7 +125,16 @@ void Credentials::updateUrls(const std::string& id, const UrlUpdate& update) {
     contents.writePart(record.seq, static_cast<int>(numbers[i]), part);
   }
   contents.updateRequest(record.seq, request);
-  record.group.origin = Url::parse(parts.empty() ? request.url : parts[0].url).origin;
+  const std::string origin = Url::parse(parts.empty() ? request.url : parts[0].url).origin;
+  // What the old URL led to is kept, unless it is what was refused, or lies with another server.
+  if (record.parked || origin != record.group.origin) {
+    const Content content = contents.load(record.seq);
+    if (makeUpload({record, content, contents, context_.files, {}})->forgetServer()) {
+      ledger_.cancelTasks(record.seq);
+      ledger_.wantTasks(record.seq);
+    }
+  }
+  record.group.origin = origin;
   renewed(record);
 }
 

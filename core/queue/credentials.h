@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,8 @@ class Credentials {
   void updateUrls(const std::string& id, const UrlUpdate& update);
 
  private:
-  void patchHeaders(const Record& record, const Headers& patch);
+  std::set<std::string> originsOf(const Record& record);
+  void patchHeaders(const Record& record, const Headers& patch, const std::optional<std::string>& only);
   void renewed(Record& record);
 
   Context& context_;

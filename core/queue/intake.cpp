@@ -123,7 +123,8 @@ Intake::Comparison Intake::examine(Submission& submission, const std::optional<R
   if (record && comparison.stored && holdsBlob(*comparison.stored)) {
     // As version 9 sent every part.
     if (!submission.namesMethod && !submission.parts.empty()) submission.content.request.method = Method::Put;
-    if (record->legacy()) return compareWithBlob(submission, *record, *comparison.stored);
+    const bool unsent = record->state != State::Completed && context_.files.intact(*record, *comparison.stored);
+    if (record->legacy() || unsent) return compareWithBlob(submission, *record, *comparison.stored);
   }
   // Once the files are copied, the copies are what counts.
   if (!submission.stagedFolder) comparison.missing = examineFiles(submission, comparison.stored);
@@ -188,19 +189,23 @@ void Intake::compare(const Submission& submission, const Record& record, Compari
 /// Version 9's blob may be the only copy of a file, so an enqueue either sends it or is refused.
 Intake::Comparison Intake::compareWithBlob(Submission& submission, const Record& record, const Content& stored) {
   const Request& request = submission.content.request;
-  if (!request.file || (submission.parts.empty() && context_.environment.disk.info(*request.file))) {
+  const auto isOtherFile = [&](const std::string& path) {
+    return context_.environment.disk.info(path) && !context_.files.holdsNothingBut(record.folder.value_or(""), path);
+  };
+  if (!request.file || isOtherFile(*request.file)) {
     refuse("id",
-           inQuotes(record.id) + " holds the bytes of a version 9 upload; send them with parts, or cancel it first");
+           inQuotes(record.id) + " holds the bytes of a version 9 upload, and this body is another; cancel it first");
   }
   if (!context_.files.intact(record, stored)) {
     throw Error(ErrorCode::FileMissing, "file: the bytes of " + inQuotes(record.id) +
                                             " are not in the queue; run the import again, or cancel it");
   }
   submission.content.files = {{*request.file, record.totalBytes, SourceFile::kFromVersion9}};
+  const std::vector<Part> parts = context_.store.contents.parts(record.seq);
   // A completion call needs every part's ETag, and version 9 kept none.
-  const bool goesOn = !submission.parts.empty() && !request.complete &&
-                      sameParts(context_.store.contents.parts(record.seq), submission.parts);
-  return {.sameBody = goesOn, .filesKept = true};
+  const bool goesOn = record.legacy() ? !parts.empty() && !request.complete && sameParts(parts, submission.parts)
+                                      : sameTarget(stored.request, parts, request, submission.parts);
+  return {.stored = stored, .sameBody = goesOn, .filesKept = true};
 }
 
 void Intake::stage(const std::shared_ptr<Submission>& submission) {

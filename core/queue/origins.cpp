@@ -48,6 +48,11 @@ void Origins::probeWithin(const std::string& origin, Duration wait) {
   set(origin, trouble);
 }
 
+void Origins::release(const std::string& origin) {
+  if (context_.conditions().opensAt(origin) > context_.turn.now)
+    set(origin, {Time(), context_.conditions().trouble(origin).failures, Time()});
+}
+
 void Origins::probeAllNow() {
   for (const std::string& origin : troubled()) probeWithin(origin, Duration::zero());
 }

@@ -21,6 +21,8 @@ class Origins {
   /// If the origin is down, its next probe comes within this time.
   void probeWithin(const std::string& origin, Duration wait);
   void probeAllNow();
+  /// The user asked: its requests go now, whatever it said.
+  void release(const std::string& origin);
   /// Forgets origins that no request waits for, unless they asked for a pause that still lasts.
   void keepOnly(const std::set<std::string>& awaited);
   void forgetAll();

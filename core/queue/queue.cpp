@@ -97,16 +97,16 @@ Reply<std::string> Queue::enqueue(Request request, const Defaults& defaults) {
   });
 }
 
-Reply<> Queue::cancel(std::string id) {
+Reply<> Queue::cancel(std::string id, CancelOptions options) {
   Command command = about(id);
-  return Call(engine_.context_).inTurn(std::move(command), [&engine = engine_, id = std::move(id)] {
-    engine.controls_.cancel(id);
+  return Call(engine_.context_).inTurn(std::move(command), [&engine = engine_, id = std::move(id), options] {
+    engine.controls_.cancel(id, options);
   });
 }
 
-Reply<std::int64_t> Queue::cancelAll(Keys keys) {
-  return Call<std::int64_t>(engine_.context_).inTurn(afterAll(), [&engine = engine_, keys = std::move(keys)] {
-    return engine.controls_.cancelAll(keys);
+Reply<std::int64_t> Queue::cancelAll(Keys keys, CancelOptions options) {
+  return Call<std::int64_t>(engine_.context_).inTurn(afterAll(), [&engine = engine_, keys = std::move(keys), options] {
+    return engine.controls_.cancelAll(keys, options);
   });
 }
 

@@ -11,14 +11,6 @@ namespace {
 
 using Kind = Verdict::Kind;
 
-std::string originOf(const std::string& url) {
-  try {
-    return Url::parse(url).origin;
-  } catch (const Error& error) {
-    throw DamagedRow(error.what());
-  }
-}
-
 /// By a force quit, or by a power cut that took the task's file. If the request's own is gone, the next task says so.
 bool endedWithItsProcess(const Flight& flight, const Outcome& outcome) {
   return !flight.exchange && !outcome.response &&
@@ -31,7 +23,8 @@ void Settler::progressed(const std::string& key, std::int64_t bytesSent) {
   const auto parsed = TaskKey::parse(key);
   Flight* flight = parsed ? flights_.find(*parsed) : nullptr;
   if (flight == nullptr) return;
-  if (!std::exchange(flight->connected, true) && flight->exchange) origins_.reached(originOf(flight->exchange->url));
+  if (!std::exchange(flight->connected, true) && flight->exchange)
+    origins_.reached(storedOrigin(flight->exchange->url));
   if (bytesSent == flight->bytesSent) return;
   flights_.setBytesSent(*flight, bytesSent);
   if (!context_.announcer.wanted(&Listener::onProgress) || !flights_.takeProgressTurn(parsed->seq)) return;
@@ -106,7 +99,7 @@ void Settler::settle(Record& record, const Flight& flight, const Outcome& outcom
   const std::int64_t acceptedBefore = record.acceptedBytes;
   Case of{record, content, *upload, flight, outcome, flight.exchange ? *flight.exchange : upload->exchange(step),
           {},     {}};
-  of.origin = originOf(of.exchange.url);
+  of.origin = storedOrigin(of.exchange.url);
   of.verdict = judge(content.request, of.exchange, outcome, record.transientRetries);
   if (outcome.response) of.verdict = upload->answered(step, of.exchange.url, *outcome.response, of.verdict);
   if (outcome.response || outcome.failure == Failure::Network) origins_.reached(of.origin);

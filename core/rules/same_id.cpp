@@ -17,7 +17,8 @@ bool sameParts(const std::vector<Part>& a, const std::vector<Part>& b) {
 bool sameTarget(const Request& stored, const std::vector<Part>& storedParts, const Request& given,
                 const std::vector<Part>& givenParts) {
   return stored.method == given.method && stored.url == given.url && stored.form == given.form &&
-         stored.tus.has_value() == given.tus.has_value() && sameParts(storedParts, givenParts);
+         stored.tus.has_value() == given.tus.has_value() && stored.complete.has_value() == given.complete.has_value() &&
+         sameParts(storedParts, givenParts);
 }
 
 }  // namespace outbox

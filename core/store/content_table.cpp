@@ -59,6 +59,14 @@ JsonText readStoredVars(const std::string& text) {
   }
 }
 
+std::string storedOrigin(const std::string& url) {
+  try {
+    return Url::parse(url).origin;
+  } catch (const Error& error) {
+    throw DamagedRow(error.what());
+  }
+}
+
 Content ContentTable::load(std::int64_t seq) {
   Query row =
       database_.query("SELECT request, files, owns_files, data_bytes, part_count FROM contents WHERE seq = ?", seq);

@@ -49,6 +49,9 @@ class ContentTable {
   Database& database_;
 };
 
+/// The origin of a stored URL. Throws DamagedRow.
+std::string storedOrigin(const std::string& url);
+
 /// Stored `vars`, checked, as they are passed on inside other JSON. Null if they cannot be read.
 JsonText readStoredVars(const std::string& text);
 

@@ -1,6 +1,7 @@
 #include "text/url.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <filesystem>
 
@@ -150,6 +151,13 @@ std::string toPath(std::string_view pathOrUri, std::string_view field) {
   const auto absolute = std::filesystem::absolute(path, error);
   if (error) refuse(field, "is relative, and the working folder is unknown: " + error.message());
   return absolute.string();
+}
+
+bool namesOwnDescriptor(std::string_view pathOrUri) {
+  if (!pathOrUri.starts_with('/') && !isFileUri(pathOrUri)) return false;
+  const std::string path = std::filesystem::path(toPath(pathOrUri, "file")).lexically_normal().string();
+  return std::ranges::any_of(std::array{"/dev/std", "/dev/fd/", "/proc/self/", "/proc/thread-self/"},
+                             [&](const char* start) { return path.starts_with(start); });
 }
 
 std::string toPortablePath(const std::string& path) {

@@ -27,6 +27,8 @@ std::string withoutQueries(std::string_view message);
 
 /// False for an absolute path, a URI and empty text.
 bool isRelativePath(std::string_view pathOrUri);
+/// True for a path such as /dev/stdin, which names another file in each process.
+bool namesOwnDescriptor(std::string_view pathOrUri);
 /// The absolute path that a path or file:// URI names. A URI is decoded once, a path never.
 std::string toPath(std::string_view pathOrUri, std::string_view field);
 /// A form of `path` that JSON can carry, and that toPath() turns back.

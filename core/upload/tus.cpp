@@ -20,13 +20,15 @@ struct Session {
   std::string location;      ///< Empty until the upload is created.
   bool offsetKnown = false;  ///< False from the moment a PATCH leaves until it is accepted.
   int restarts = 0;
+  bool foreign = false;  ///< Its creation was redirected, and it lies at another origin than the caller named.
 
   static Session of(const Record& record) {
     if (record.uploadState.empty()) return {};
     try {
       const Json json = Json::parse(record.uploadState);
       const Field state(json);
-      return {state["location"].as<std::string>(), state["offsetKnown"].as<bool>(), state["restarts"].as<int>()};
+      return {state["location"].as<std::string>(), state["offsetKnown"].as<bool>(), state["restarts"].as<int>(),
+              state["foreign"].as<bool>()};
     } catch (const Error& error) {
       throw DamagedRow(error.what());
     }
@@ -34,7 +36,8 @@ struct Session {
 
   void storeIn(Record& record) const {
     JsonWriter json;
-    json.open('{').field("location", location).field("offsetKnown", offsetKnown).field("restarts", restarts).close('}');
+    json.open('{').field("location", location).field("offsetKnown", offsetKnown).field("restarts", restarts);
+    json.field("foreign", foreign).close('}');
     record.uploadState = json.take();
   }
 };
@@ -65,7 +68,7 @@ class TusUpload final : public Upload {
     Step step;
     step.method = target.method;
     step.url = target.url;
-    step.callerHeaders = of_.content.request.headers;
+    if (!session_.foreign) step.callerHeaders = of_.content.request.headers;
     removeHeader(step.callerHeaders, "Content-Type");
     step.ownHeaders = {{"Tus-Resumable", "1.0.0"}};
     // With the first key a server could replay the creation of an upload that it has forgotten.
@@ -91,6 +94,12 @@ class TusUpload final : public Upload {
   }
 
   bool finished() override { return session_.offsetKnown && of_.record.acceptedBytes == size(); }
+
+  bool forgetServer() override {
+    if (session_.location.empty()) return false;
+    startAnew({});
+    return true;
+  }
 
   /// The app needs the upload's URL, which only the answer to the creation named.
   Response forResult(Response last) override {
@@ -131,7 +140,9 @@ class TusUpload final : public Upload {
       const Url from = Url::parse(url);
       const Url to = from.resolve(*location);
       if (from.secure() && !to.secure()) throw Error(ErrorCode::Invalid, "Location: leads from https to http");
+      const std::string named = Url::parse(of_.content.request.url).origin;
       session_.location = to.str();
+      session_.foreign = from.origin != named && to.origin != named;
     } catch (const Error& error) {
       return startAnew(Verdict::http(Kind::Fail, response, error.what()));
     }

@@ -57,6 +57,8 @@ class Upload {
   /// Whether the success of a task that was given up still says something.
   virtual bool heedsLate(int /*step*/, const Response& /*response*/) { return true; }
   virtual bool finished() = 0;
+  /// The request has a new URL. True if that gives up what was begun under the old one.
+  virtual bool forgetServer() { return false; }
   /// What the result shows for the response that finished the upload.
   virtual Response forResult(Response last) { return last; }
 };

@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import signal
+import socket
 import stat
 import subprocess
 
@@ -272,3 +273,44 @@ def test_a_removed_request_leaves_the_files_while_the_worker_runs(outbox, server
     assert outbox.holds("SECRET")
     outbox.results("--ack")
     until(lambda: not outbox.holds("SECRET"))
+
+
+def test_a_descriptors_path_is_the_callers_own(outbox, server):
+    (outbox.folder / "mine").write_text("mine")
+    (outbox.folder / "workers").write_text("the worker's")
+    with (outbox.folder / "workers").open() as wrong, (outbox.folder / "mine").open() as right:
+        outbox.start("run", stdin=wrong)
+        until((outbox.dir / "outbox.sock").exists)
+        outbox("send", server.url("/f"), "-T", "/dev/stdin", "--wait", stdin=right, input=None)
+    assert [seen.body for seen in server.seen] == [b"mine"]
+    assert "not a regular file" in outbox("send", server.url(), "-T", "/dev/stdin", code=1).stderr
+    assert "name the file itself" in outbox.add({"url": server.url(), "file": "/dev/fd/5"}, code=1)
+
+
+def test_upload_to_a_folder_takes_the_files_name(outbox, server):
+    (outbox.folder / "a b#1.jpg").write_text("x")
+    outbox("send", server.url("/up/"), "-T", "a b#1.jpg", "--wait", "--expires", "2099-01-31T12:00:00.000Z")
+    assert server.paths() == ["/up/a%20b%231.jpg"]
+
+
+def test_results_are_not_acknowledged_into_a_closed_output(outbox, server):
+    outbox.deliver({"url": server.url()})
+    assert "cannot write" in outbox("results", "--ack", code=1, preexec_fn=lambda: os.close(1)).stderr
+    assert len(outbox.results()) == 1
+
+
+def test_a_stray_argument_is_not_echoed(outbox, server):
+    assert "SECRET" not in outbox("send", server.url(), "-H", "Authorization:", "Bearer", "SECRET", code=2).stderr
+
+
+def test_a_cancel_whose_answer_was_lost_keeps_its_result(outbox, server):
+    outbox.add({"id": "a", "url": server.url()})
+    outbox("cancel", "a")
+    # An owner that has carried the cancel out, and dies before it answers.
+    with socket.create_server(str(outbox.dir / "outbox.sock"), family=socket.AF_UNIX) as owner:
+        cancelling = outbox.start("cancel", "a")
+        connection = owner.accept()[0]
+        assert b"cancel" in connection.recv(1000)
+    connection.close()
+    assert cancelling.wait() == 0
+    assert outbox.result()["kind"] == "cancelled"

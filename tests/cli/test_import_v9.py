@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from driver import ROOT, tiling
+from loopback import reply
 
 BLOB = b"aaaabbbbcc"
 ODD_ID = "cap/ü?>>='📷"
@@ -149,6 +150,22 @@ def test_a_blob_goes_only_when_it_is_asked_to(outbox, app, server, removal):
     assert outbox.holds(BLOB.decode())
     outbox(*removal)
     assert not outbox.holds(BLOB.decode())
+
+
+def test_no_other_body_takes_the_place_of_a_blob_even_once_it_is_adopted(outbox, app, server):
+    parts = signed_parts(server)
+    app.upload("a", parts)
+    outbox("import-v9", app.root)
+    (outbox.folder / "new").write_bytes(BLOB[::-1])
+    (outbox.folder / "same").write_bytes(BLOB)
+    server.default = reply(400)
+    for _ in ("as imported", "as adopted"):
+        assert "cancel it first" in outbox.add({"id": "a", "url": server.url(), "data": 1}, code=1)
+        assert "cancel it first" in outbox.add({"id": "a", "file": "new", "parts": parts}, code=1)
+        outbox.add({"id": "a", "file": "same", "parts": parts})
+        outbox.drain()
+        assert outbox.row("a")["state"] == "error"
+    assert outbox.holds(BLOB.decode())
 
 
 def test_what_is_not_version_9s_to_take_is_left_alone(outbox, app, server):

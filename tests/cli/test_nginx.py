@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from driver import QUICK, tiling, until
-from loopback import free_port, listening
+from loopback import Gate, free_port, listening
 
 CONFIG = """
 daemon off; master_process off; pid pid; error_log errors;
@@ -116,3 +116,22 @@ def test_a_certificate_that_does_not_verify_is_retried_and_gets_nothing(outbox, 
 
 def test_send_hands_its_ca_file_to_the_worker(outbox, nginx):
     assert outbox("send", "--cacert", "nginx/cert.pem", f"{nginx.h2}/ok", "--wait").stdout == "ok"
+
+
+def test_pause_cancel_and_a_stall_stop_one_request_and_leave_the_others(outbox, origin, server):
+    gates = {id: Gate() for id in ("paused", "cancelled", "stalled", "other")}
+    for id, gate in gates.items():
+        server.script(f"/scripted/{id}", gate)
+        idle = {"idleMs": 1500 if id == "stalled" else 200_000}
+        outbox.add({"id": id, "key": id, "url": f"{origin}/scripted/{id}", "retry": QUICK, "timeouts": idle})
+    outbox.worker()
+    for gate in gates.values():
+        gate.wait()
+    outbox("pause", "--key", "paused")
+    outbox("cancel", "cancelled")
+    assert outbox.wait_for("stalled", state="completed")["attempts"] >= 2
+    outbox("resume", "--key", "paused")
+    outbox.wait_for("paused", state="completed", attempts=2)
+    gates["other"].open()
+    outbox.wait_for("other", state="completed", attempts=1)
+    assert outbox.row("cancelled")["state"] == "cancelled"

@@ -108,6 +108,25 @@ TEST_F(TusFile, AnOffsetThatIsNoNumberIsAnError) {
   expectFailureWithBytesKept("no valid Upload-Offset");
 }
 
+TEST_F(TusFile, NoHeaderFollowsACreationThatWasRedirectedToAnotherOrigin) {
+  upload(R"("url":"https://tus.test/files/","tus":true,"headers":{"Authorization":"old"})");
+  respond(task(), 307, {{"location", "https://other.test/files/"}});
+  respond(task(), 201, {{"location", "u1"}});
+  EXPECT_EQ(task().url, "https://other.test/files/u1");
+  EXPECT_EQ(headerOf(task(), "Authorization"), "");
+}
+
+TEST_F(TusFile, ANewUrlStartsAnewOnlyIfTheUploadWasRefusedOrMovesToAnotherOrigin) {
+  create();
+  await(queue().updateUrls("v", {.url = "https://tus.test/second/"}));
+  EXPECT_EQ(task().method, "PATCH");
+  while (row("v").state != State::AwaitingAuth) respond(task(), 403);
+  await(queue().updateUrls("v", {.url = "https://tus.test/third/"}));
+  respond(task("/third/"), 201, {{"location", "u2"}});
+  await(queue().updateUrls("v", {.url = "https://other.test/fourth/"}));
+  EXPECT_EQ(task().url, "https://other.test/fourth/");
+}
+
 class S3File : public LargeFile {
  protected:
   void begin() {
@@ -142,6 +161,8 @@ TEST_F(S3File, AnErrorInsideA200RetriesOrFailsByItsCode) {
     EXPECT_EQ(row("v").state, State::Queued);
     advance(5s);
   }
+  report(task("/done"), {.response = Response{200, {}, "", true}});
+  advance(10s);
   respond(task("/done"), 200, {}, "<Error><Code>InvalidPart</Code></Error>");
   expectFailureWithBytesKept("InvalidPart");
 }
@@ -172,6 +193,27 @@ TEST_F(S3File, AnExpiredSignatureParksUntilUpdateUrlsAndPartsAreKept) {
   EXPECT_EQ(bodyOf(task()), "6789");
   respond(task(), 200, {{"etag", "b"}});
   EXPECT_THAT(openNames(), ElementsAre("fresh-done"));
+}
+
+TEST_F(S3File, HeadersForOneOriginReachOnlyItsUrls) {
+  sendParts();
+  respond(task(), 401);
+  await(queue().updateUrls("v", {.completeUrl = "https://api.test/done"}));
+  respond(task(), 401);
+  EXPECT_THAT(await(queue().origins()), ElementsAre("https://api.test", "https://s3.test"));
+  await(queue().updateHeaders({{"For-Api", "1"}}, {.origin = "https://api.test"}));
+  respond(task(), 401);
+  await(queue().updateHeaders({{"For-S3", "2"}}, {.origin = "https://s3.test"}));
+  EXPECT_EQ(headerOf(task(), "For-Api") + headerOf(task(), "For-S3"), "1");
+}
+
+TEST_F(S3File, ACompletionCallMakesItAnotherBody) {
+  const std::string parts = R"("parts":[{"url":"https://s3.test/1","range":{"start":0,"end":10}}],"method":"PUT")";
+  const std::string file = R"({"id":"v","file":")" + folder.write("video", "0123456789") + "\",";
+  enqueue(file + parts + '}');
+  respond(task(), 200);
+  enqueue(file + parts + R"(,"complete":{"format":"s3","url":"https://s3.test/done"}})");
+  EXPECT_EQ(row("v").state, State::Running);
 }
 
 TEST_F(S3File, UrlsThatDoNotFitAreRefusedWhole) {

@@ -50,6 +50,15 @@ TEST(Retry, RetryAfterHoldsTheWholeOriginAcrossAKillAndNoOther) {
   EXPECT_THAT(rig.openNames(), ElementsAre("c", "a", "b"));
 }
 
+TEST(Retry, AnExplicitRetryLiftsRetryAfter) {
+  Rig rig;
+  rig.enqueue(R"({"id":"a"})");
+  rig.respond(rig.task(), 503, {{"retry-after", "86400"}});
+  rig.enqueue(R"({"id":"b"})");
+  rig.await(rig.queue().retry("b"));
+  EXPECT_THAT(rig.openNames(), ElementsAre("b"));
+}
+
 TEST(Retry, AHugeRetryAfterEndsWithItsRequest) {
   Rig rig;
   rig.enqueue(R"({"id":"a"})");

@@ -63,6 +63,11 @@ struct ResultFilter {
   Keys counted{};     ///< The others are only peeked at: their reader has no use for them yet.
 };
 
+struct CancelOptions {
+  /// Leaves a request that is already cancelled, and its result, as they are: for a call that may be a repeat.
+  bool keepCancelled = false;
+};
+
 struct HeaderScope {
   std::optional<std::string> origin{};  ///< Such as "https://api.example.com".
   Keys keys{};

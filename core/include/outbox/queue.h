@@ -43,12 +43,12 @@ class Queue {
 
   /// A live request ends as cancelled. A settled one is removed with its bytes and its unacknowledged
   /// results. An unknown id is fine.
-  Reply<> cancel(std::string id);
+  Reply<> cancel(std::string id, CancelOptions options = {});
   /// cancel() for every request of these keys. Gives their number.
-  Reply<std::int64_t> cancelAll(Keys keys = {});
+  Reply<std::int64_t> cancelAll(Keys keys = {}, CancelOptions options = {});
 
   /// Runs a failed or cancelled request again, keeping accepted parts, and ends the wait of a queued or
-  /// parked one. Refuses an unknown id as Invalid.
+  /// parked one, even a wait that Retry-After set. Refuses an unknown id as Invalid.
   Reply<> retry(std::string id);
   /// retry() for every failed or waiting request of these keys. Gives their number.
   Reply<std::int64_t> retryAll(Keys keys = {});
