@@ -11,6 +11,11 @@ interface Caller {
   reject(error: OutboxError): void;
 }
 
+const UNASKED_EVENTS: readonly EventName[] = ['notification', 'recovered'];
+/** The refusals of a queue that cannot be opened or written, as on a full disk or before a phone's first unlock. */
+const OUTAGES: readonly string[] = ['E_STORAGE', 'E_LOCKED'];
+const RECOVERY_WAIT_MS = 2000;
+
 const closedError = (): OutboxError => new OutboxError('E_CLOSED', 'the client is closed');
 
 /** Turns a session's messages into promises and listeners. It connects at its first use. */
@@ -22,6 +27,8 @@ export class Channel {
   private readonly listeners = new Map<EventName, Set<Listener>>();
   private queueIdle = true;
   private keptAlive = false;
+  /** Set from a refusal in an outage, which may have hit the subscription, until the next try. */
+  private recovery: ReturnType<typeof setTimeout> | undefined;
   private onAllAnswered: (() => void) | undefined;
 
   constructor(private readonly connect: Connect) {}
@@ -39,6 +46,7 @@ export class Channel {
   call<Value>(op: string, fields?: object, payload = ''): Promise<Value> {
     return new Promise((resolve, reject) => {
       const binding = this.open();
+      if (this.recovery !== undefined) this.recover();
       const call = ++this.lastCall;
       binding.send(toJson({ call, op, ...fields }), payload);
       this.callers.set(call, { resolve, reject });
@@ -57,12 +65,12 @@ export class Channel {
     this.open();
     const listeners = this.listeners.get(name) ?? new Set();
     this.listeners.set(name, listeners.add(listener));
-    if (listeners.size === 1) this.subscribe();
+    if (listeners.size === 1) void this.subscribe();
     return {
       remove: () => {
         if (!listeners.delete(listener) || listeners.size > 0) return;
         this.listeners.delete(name);
-        this.subscribe();
+        void this.subscribe();
       },
     };
   }
@@ -84,14 +92,30 @@ export class Channel {
     this.closed = true;
     this.listeners.clear();
     if (this.callers.size > 0) await new Promise<void>((resolve) => (this.onAllAnswered = resolve));
+    clearTimeout(this.recovery);
     this.binding = undefined;
     binding?.close?.();
   }
 
-  private subscribe(): void {
-    const events = [...this.listeners.keys()].filter((name) => name !== 'notification');
-    // It fails only if the queue is closed or cannot be opened, which every other call reports.
-    this.call('subscribe', { events }).catch(() => undefined);
+  /** Resolves to whether the queue took it. */
+  private subscribe(): Promise<boolean> {
+    const events = [...this.listeners.keys()].filter((name) => !UNASKED_EVENTS.includes(name));
+    return this.call('subscribe', { events }).then(
+      () => true,
+      () => false,
+    );
+  }
+
+  /** The next call tries at once. The timer is for an app that makes none, and does not keep Node alive. */
+  private recoverLater(): void {
+    this.recovery ??= setTimeout(() => this.recover(), RECOVERY_WAIT_MS);
+    (this.recovery as { unref?(): void }).unref?.();
+  }
+
+  private recover(): void {
+    clearTimeout(this.recovery);
+    this.recovery = undefined;
+    void this.subscribe().then((taken) => taken && this.recovery === undefined && this.emit('recovered', null));
   }
 
   private receive(messages: string): void {
@@ -102,6 +126,7 @@ export class Channel {
       }
       const caller = this.callers.get(message.call);
       this.callers.delete(message.call);
+      if ('error' in message && OUTAGES.includes(message.error.code)) this.recoverLater();
       if ('error' in message) caller?.reject(new OutboxError(message.error.code, message.error.message));
       else caller?.resolve(message.value);
     }
@@ -119,11 +144,16 @@ export class Channel {
       if (idle) this.call('caughtUp').catch(() => undefined);
       this.updateKeepAlive();
     };
+    const ask = (): void => {
+      const before = changes;
+      this.call<QueueEvents['outlook']>('outlook').then(
+        (present) => changes === before && take(present),
+        () => undefined,
+      );
+    };
     this.on('outlook', take);
-    this.call<QueueEvents['outlook']>('outlook').then(
-      (first) => changes === 0 && take(first),
-      () => undefined,
-    );
+    this.on('recovered', ask);
+    ask();
   }
 
   private updateKeepAlive(): void {

@@ -1,6 +1,6 @@
 import type { Channel } from './channel';
 import { chunkPlan } from './chunk-plan';
-import { Delivery } from './delivery';
+import type { Delivery, Recipient } from './delivery';
 import { messageOf, OutboxError } from './errors';
 import type { AnyDefinition } from './handlers';
 import { toJson } from './json';
@@ -30,11 +30,9 @@ function checkedScope(scope: Scope | null | undefined, fields: readonly string[]
   return unknown === undefined ? scope : invalid(`unknown field "${unknown}"; a scope has ${fields.join(' and ')}`);
 }
 
-/** The public API over a channel. Its members are arrow functions, so they can be passed around on their own. */
-export function createClient(
-  channel: Channel,
-  onClose?: () => Promise<void>,
-): { client: UploadClient; delivery: Delivery } {
+/** The public API. Its members are arrow functions, so they can be passed around on their own. */
+export function createClient(delivery: Delivery, onClose?: () => Promise<void>): UploadClient {
+  const { channel } = delivery;
   let settings: Pick<Configuration, 'headers' | 'enqueueTimeoutMs' | 'onWarning'> = {};
   let defaults: object = {};
   let configured = false;
@@ -80,7 +78,7 @@ export function createClient(
     };
   }
 
-  const delivery = new Delivery(channel, warn);
+  const recipient: Recipient = { warn };
   const outlet: Outlet = {
     channel,
     delivery,
@@ -101,11 +99,11 @@ export function createClient(
     if (typeof definition.key !== 'string' || definition.key === '') invalid('key: must be a string that is not empty');
     if (typeof definition.request !== 'function') invalid('request: must be a function');
     checkFunctions(definition, ['response', 'onSuccess', 'onError']);
-    delivery.define(definition);
+    delivery.define(definition, recipient);
     return createMutation(definition, outlet);
   };
 
-  const client: UploadClient = {
+  return {
     define: define as UploadClient['define'],
 
     configure: (configuration = {}) => {
@@ -116,16 +114,16 @@ export function createClient(
       defaults = JSON.parse(toJson(rest)) as object;
       settings = { headers, enqueueTimeoutMs, onWarning };
       channel.call('checkDefaults', { defaults }).catch((thrown: unknown) => {
-        warn(`every mutate will be refused: ${messageOf(thrown)}`, thrown);
+        if ((thrown as OutboxError).code === 'E_INVALID')
+          warn(`every mutate will be refused: ${messageOf(thrown)}`, thrown);
       });
       for (const { key } of definitions ?? []) {
-        if (!delivery.defines(key)) warn(`definitions: "${key}" was not made by this client's define()`);
+        if (delivery.ownerOf(key) !== recipient) warn(`definitions: "${key}" was not made by this client's define()`);
       }
-      if (configured) return;
+      if (configured || closing) return;
       listen('diagnostic', ({ message }) => warn(message));
-      listen('results', () => delivery.wake());
       configured = true;
-      delivery.start();
+      delivery.start(recipient);
     },
 
     getRequests: (filter = {}) => open().rows(filter),
@@ -153,7 +151,7 @@ export function createClient(
     },
 
     close: () =>
-      (closing ??= delivery.stop().then(() => {
+      (closing ??= delivery.stop(recipient).then(() => {
         closed = true;
         for (const subscription of subscriptions) subscription.remove();
         return onClose?.();
@@ -161,5 +159,4 @@ export function createClient(
 
     android: { addNotificationListener: (listener) => listen('notification', () => listener()) },
   };
-  return { client, delivery };
 }

@@ -2,7 +2,7 @@ import type { Channel } from './channel';
 import { messageOf } from './errors';
 import { handle, type AnyDefinition } from './handlers';
 import type { Result, ResultPage } from './protocol';
-import type { StateEvent } from './types';
+import type { StateEvent, Subscription } from './types';
 
 const PAGE = 512;
 /** The journal is read no further while this many results wait for their handlers, which bounds the memory. */
@@ -14,9 +14,19 @@ interface Held {
   count: number;
 }
 
-/** Reads the journal, calls the handlers and acknowledges. Each result is handed out once in each run of the app. */
+/** A client, as its delivery sees it. */
+export interface Recipient {
+  warn(message: string, cause?: unknown): void;
+}
+
+/**
+ * Reads the journal, calls the handlers and acknowledges. A channel's clients share one, so each result is handed out
+ * once in each run of the app, also when Fast Refresh has made a second client with the same keys.
+ */
 export class Delivery {
-  private readonly definitions = new Map<string, AnyDefinition>();
+  private readonly definitions = new Map<string, { definition: AnyDefinition; owner: Recipient }>();
+  /** The clients that are configured and not closed. */
+  private readonly recipients = new Set<Recipient>();
   private readonly held = new Map<string, Held>();
   /** By id: the `mutate` calls that have not resolved, and the handlers that have not finished. */
   private readonly lines = new Map<string, Promise<unknown>>();
@@ -24,35 +34,36 @@ export class Delivery {
   private readonly waiting = new Set<Result>();
   private unfinished = 0;
   private onRoom: (() => void) | undefined;
-  private acknowledgements: string[] = [];
+  private readonly acknowledgements: string[] = [];
+  private refusedAcknowledgements: string[] = [];
+  /** A failure is tried again and again, and told once. */
+  private readonly failing = new Set<'read' | 'acknowledged'>();
   private cursor = 0;
   private unread = false;
   private reading: Promise<void> | undefined;
-  private state: 'new' | 'started' | 'stopped' = 'new';
+  private subscriptions: Subscription[] | undefined;
 
-  constructor(
-    private readonly channel: Channel,
-    private readonly warn: (message: string, cause?: unknown) => void,
-  ) {}
+  constructor(readonly channel: Channel) {}
 
-  define(definition: AnyDefinition): void {
-    this.definitions.set(definition.key, definition);
+  define(definition: AnyDefinition, owner: Recipient): void {
+    this.definitions.set(definition.key, { definition, owner });
     if (this.held.has(definition.key)) this.wake();
   }
 
-  defines(key: string): boolean {
-    return this.definitions.has(key);
+  ownerOf(key: string): Recipient | undefined {
+    return this.definitions.get(key)?.owner;
   }
 
-  start(): void {
-    if (this.state === 'new') this.state = 'started';
+  start(recipient: Recipient): void {
+    this.subscriptions ??= [
+      this.channel.on('results', () => this.wake()),
+      this.channel.on('recovered', () => {
+        this.sendAcknowledgements();
+        this.wake();
+      }),
+    ];
+    this.recipients.add(recipient);
     this.wake();
-  }
-
-  /** The journal has something new. */
-  wake(): void {
-    this.unread = true;
-    if (this.state === 'started') this.reading ??= this.read();
   }
 
   /** The id's later results wait for this promise, which must not reject. */
@@ -74,26 +85,45 @@ export class Delivery {
     this.sendAcknowledgements();
   }
 
-  stop(): Promise<void> {
-    this.state = 'stopped';
+  stop(recipient: Recipient): Promise<void> {
+    this.recipients.delete(recipient);
     return this.finished();
+  }
+
+  private wake(): void {
+    this.unread = true;
+    if (this.recipients.size > 0) this.reading ??= this.read();
+  }
+
+  private delivers(key: string): boolean {
+    const owner = this.ownerOf(key);
+    return owner !== undefined && this.recipients.has(owner);
+  }
+
+  private fail(step: 'read' | 'acknowledged', thrown: unknown): void {
+    if (this.failing.has(step)) return;
+    this.failing.add(step);
+    const message = `results cannot be ${step} for now, and wait in the journal: ${messageOf(thrown)}`;
+    for (const recipient of this.recipients) recipient.warn(message, thrown);
   }
 
   private async read(): Promise<void> {
     try {
-      while (this.unread && this.state === 'started') {
+      while (this.unread && this.recipients.size > 0) {
         this.unread = false;
         await this.readHeld();
         await this.readNew();
       }
+      this.failing.delete('read');
     } catch (thrown) {
-      this.warn(`results cannot be read, and wait in the journal: ${messageOf(thrown)}`, thrown);
+      this.fail('read', thrown);
     }
     this.reading = undefined;
   }
 
   private async readNew(): Promise<void> {
-    const counted = [...this.definitions.keys()];
+    // A key that was defined a moment ago may still have held results, which come first.
+    const counted = [...this.definitions.keys()].filter((key) => this.delivers(key) && !this.held.has(key));
     const { results, positions } = await this.readPage({ after: this.cursor, limit: PAGE, counted });
     for (const [index, result] of results.entries()) {
       const after = this.cursor;
@@ -106,8 +136,7 @@ export class Delivery {
 
   private async readHeld(): Promise<void> {
     for (const [key, held] of this.held) {
-      if (!this.defines(key)) continue;
-      while (held.count > 0 && this.state === 'started') {
+      while (held.count > 0 && this.delivers(key)) {
         const limit = Math.min(held.count, PAGE);
         const { results, positions } = await this.readPage({ keys: [key], after: held.after, limit });
         // Those past the cursor are not the held ones, some of which must have been removed. Their turn comes.
@@ -116,7 +145,7 @@ export class Delivery {
         held.after = positions[own.length - 1] ?? held.after;
         held.count = own.length === 0 ? 0 : held.count - own.filter(({ kind }) => kind !== 'cancelled').length;
       }
-      this.held.delete(key);
+      if (held.count <= 0) this.held.delete(key);
     }
   }
 
@@ -135,7 +164,7 @@ export class Delivery {
     const held = this.held.get(key) ?? { after, count: 0 };
     this.held.set(key, held);
     held.count++;
-    if (!this.waiting.delete(result) || this.defines(key) || !this.channel.hasListeners('state')) return;
+    if (!this.waiting.delete(result) || this.definitions.has(key) || !this.channel.hasListeners('state')) return;
     const [row] = this.channel.rows({ id, key, state: kind });
     const event: StateEvent = row ?? {
       id,
@@ -157,27 +186,30 @@ export class Delivery {
 
   private async run(result: Result, turn: Promise<unknown> | undefined): Promise<void> {
     if (turn) await turn;
+    const defined = this.definitions.get(result.key);
     try {
       if (!this.waiting.delete(result)) return;
-      const definition = this.definitions.get(result.key);
-      if (definition) await handle(definition, result);
+      if (defined) await handle(defined.definition, result);
       // The handlers that finish in one tick share a command.
       if (this.acknowledgements.push(result.eventId) === 1)
         void Promise.resolve().then(() => this.sendAcknowledgements());
     } catch (thrown) {
       const handler = `the handler of "${result.key}" threw for "${result.id}"`;
-      this.warn(`${handler}, and gets the result again at the next start: ${messageOf(thrown)}`, thrown);
+      defined?.owner.warn(`${handler}, and gets the result again at the next start: ${messageOf(thrown)}`, thrown);
     } finally {
       if (--this.unfinished < MOST_UNFINISHED) this.onRoom?.();
     }
   }
 
   private sendAcknowledgements(): void {
-    const eventIds = this.acknowledgements;
+    const eventIds = [...this.refusedAcknowledgements.splice(0), ...this.acknowledgements.splice(0)];
     if (eventIds.length === 0) return;
-    this.acknowledgements = [];
-    this.channel.call('acknowledge', { eventIds }).catch((thrown: unknown) => {
-      this.warn(`results cannot be acknowledged, and come again at the next start: ${messageOf(thrown)}`, thrown);
-    });
+    this.channel.call('acknowledge', { eventIds }).then(
+      () => this.failing.delete('acknowledged'),
+      (thrown: unknown) => {
+        this.refusedAcknowledgements = this.refusedAcknowledgements.concat(eventIds);
+        this.fail('acknowledged', thrown);
+      },
+    );
   }
 }

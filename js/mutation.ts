@@ -33,6 +33,15 @@ function encode(definition: AnyDefinition, vars: unknown, givenId?: string): Enc
   return { id, json: toJson({ ...request, fileMode, id, key: definition.key, vars }) };
 }
 
+function encodeOrRefuse(definition: AnyDefinition, vars: unknown): string | OutboxError {
+  try {
+    return encode(definition, vars).json;
+  } catch (thrown) {
+    if (thrown instanceof OutboxError) return thrown;
+    throw thrown;
+  }
+}
+
 export function createMutation(definition: AnyDefinition, outlet: Outlet): Mutation<unknown> {
   const { channel, delivery } = outlet;
   const { key } = definition;
@@ -47,11 +56,11 @@ export function createMutation(definition: AnyDefinition, outlet: Outlet): Mutat
   }
 
   async function mutateMany(list: readonly unknown[]): Promise<{ id: string }[]> {
-    const requests = list.map((vars) => encode(definition, vars));
+    const requests = list.map((vars) => encodeOrRefuse(definition, vars));
     const fields = outlet.enqueueFields();
     const all = Promise.all(
-      requests.map(({ json }) =>
-        channel.call<string>('enqueue', fields, json).then(
+      requests.map((json) =>
+        (typeof json === 'string' ? channel.call<string>('enqueue', fields, json) : Promise.reject(json)).then(
           (id) => {
             // An early one may have its result before the last one is stored.
             delivery.holdBack(id, resumed);

@@ -1,6 +1,7 @@
 // The entry point in React Native.
 import { Channel } from './channel';
 import { createClient } from './client';
+import { Delivery } from './delivery';
 import { OutboxError } from './errors';
 import NativeOutbox from './specs/NativeOutbox';
 import type { ClientOptions, UploadClient } from './types';
@@ -19,9 +20,10 @@ const channel = new Channel((onMessages) => {
   NativeOutbox.connect(onMessages);
   return NativeOutbox;
 });
+const delivery = new Delivery(channel);
 
 /** A client with its own definitions and defaults, on the app's one queue. The options are for Node. */
-export const createUploadClient: (options?: ClientOptions) => UploadClient = () => createClient(channel).client;
+export const createUploadClient: (options?: ClientOptions) => UploadClient = () => createClient(delivery);
 
 const client = createUploadClient();
 export const useRequests: UploadClient['useRequests'] = client.useRequests;

@@ -1,6 +1,7 @@
 // The entry point in Node and Electron.
 import { Channel } from './channel';
 import { createClient } from './client';
+import { Delivery } from './delivery';
 import { connectAddon } from './node-addon';
 import type { ClientOptions, UploadClient } from './types';
 
@@ -8,7 +9,7 @@ export * from './common';
 
 function clientFor(options: ClientOptions): { client: UploadClient; channel: Channel } {
   const channel = new Channel((onMessages) => connectAddon(options, onMessages));
-  return { client: createClient(channel, () => channel.close()).client, channel };
+  return { client: createClient(new Delivery(channel), () => channel.close()), channel };
 }
 
 /** Opens the queue in a folder and goes on with what it holds. Throws E_LOCKED if the folder has another owner. */

@@ -17,6 +17,8 @@ export interface QueueEvents extends Events {
   diagnostic: Diagnostic;
   /** From Android's shell, which sends it unasked. */
   notification: null;
+  /** From the channel: the queue answers again after a failure, in which events may have been missed. */
+  recovered: null;
 }
 
 export type Result = Meta & { eventId: string; vars: unknown } & (

@@ -1,19 +1,25 @@
 import type * as React from 'react';
 
 import type { Channel } from './channel';
+import { OutboxError } from './errors';
 import { toJson } from './json';
 import type { ProgressEvent, RequestFilter, RequestRow } from './types';
 
 /** A filter's rows as a store for React. A row that did not change stays the same object, so it can be memoised. */
 class LiveList {
-  private rows: readonly RequestRow[];
+  private rows: readonly RequestRow[] = [];
   private stale = false;
 
   constructor(
     private readonly channel: Channel,
     private readonly filter: RequestFilter,
   ) {
-    this.rows = channel.rows(filter);
+    try {
+      this.reread();
+    } catch (thrown) {
+      // A full disk must not take the screen down. The list fills when the queue recovers.
+      if (!(thrown instanceof OutboxError && thrown.code === 'E_STORAGE')) throw thrown;
+    }
   }
 
   readonly getSnapshot = (): readonly RequestRow[] => this.rows;
@@ -34,7 +40,7 @@ class LiveList {
       this.stale = true;
     };
     const subscriptions = [
-      ...(['state', 'removed', 'outlook'] as const).map((name) => this.channel.on(name, invalidate)),
+      ...(['state', 'removed', 'outlook', 'recovered'] as const).map((name) => this.channel.on(name, invalidate)),
       this.channel.on('progress', (progress) => {
         this.advance(progress);
         notify();

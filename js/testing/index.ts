@@ -5,7 +5,7 @@
 // The client is the real one. Only the queue behind it is in memory.
 import { Channel } from '../channel';
 import { createClient } from '../client';
-import type { Delivery } from '../delivery';
+import { Delivery } from '../delivery';
 import type { ClientOptions, ErrorKind, PartResult, RawResponse, UploadClient } from '../types';
 import { MemoryQueue, type StoredRequest } from './memory-queue';
 
@@ -40,7 +40,7 @@ export interface TestQueue {
 
 const queue = new MemoryQueue();
 const channel = new Channel((onMessages) => queue.connect(onMessages));
-const deliveries: Delivery[] = [];
+const delivery = new Delivery(channel);
 
 function toResponse(given: TestResponse, defaultStatus: number): RawResponse {
   const { status = defaultStatus, headers = {}, json, bodyTruncated = false } = given;
@@ -52,7 +52,7 @@ function toResponse(given: TestResponse, defaultStatus: number): RawResponse {
 async function act(change: () => void): Promise<void> {
   change();
   await channel.call('ping');
-  await Promise.all(deliveries.map((delivery) => delivery.finished()));
+  await delivery.finished();
   await channel.call('ping');
 }
 
@@ -72,11 +72,7 @@ export const testQueue: TestQueue = {
 };
 
 /** Every client is on the one test queue, as on a phone. */
-export const createUploadClient: (options?: ClientOptions) => UploadClient = () => {
-  const { client, delivery } = createClient(channel);
-  deliveries.push(delivery);
-  return client;
-};
+export const createUploadClient: (options?: ClientOptions) => UploadClient = () => createClient(delivery);
 
 const client = createUploadClient();
 export const useRequests: UploadClient['useRequests'] = client.useRequests;

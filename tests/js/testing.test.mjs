@@ -81,6 +81,38 @@ test('a parked request goes on with new headers or URLs, and clear removes it', 
   assert.deepEqual(outbox.getRequests(), []);
 });
 
+test("an id's held result comes before its new one, when two keys are defined at once", async () => {
+  const seen = [];
+  const request = () => ({ url: 'https://api.test' });
+  const earlier = createUploadClient();
+  for (const key of ['first', 'second']) await earlier.define({ key, request }).mutate(null, { id: key });
+  await earlier.close();
+  for (const id of ['first', 'second']) await testQueue.fail(id);
+  await outbox.retry('first');
+
+  outbox.define({ key: 'second', request });
+  outbox.define({ key: 'first', request, onError: () => seen.push('error'), onSuccess: () => seen.push('success') });
+  await testQueue.settle('first');
+  assert.deepEqual(seen, ['error', 'success']);
+});
+
+test('when Fast Refresh makes a second client, a result reaches only the newest handler', async () => {
+  const [seen, reasons] = [[], []];
+  const load = (version) => {
+    const client = createUploadClient();
+    const mutation = client.define({ key: 'edited', request: () => ({}), onSuccess: () => seen.push(version) });
+    client.configure();
+    return { client, mutation };
+  };
+  const [before, after] = [load('old'), load('new')];
+  const listening = outbox.addListener('state', ({ reason }) => reason && reasons.push(reason));
+  await testQueue.settle((await before.mutation.mutate()).id);
+  assert.deepEqual([seen, reasons], [['new'], []]);
+
+  listening.remove();
+  await Promise.all([before.client.close(), after.client.close()]);
+});
+
 test('enqueueTimeoutMs warns, and the mutate goes on', async (t) => {
   t.mock.timers.enable({ apis: ['setTimeout'] });
   outbox.configure({ enqueueTimeoutMs: 50, onWarning });

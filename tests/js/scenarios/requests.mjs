@@ -210,13 +210,18 @@ export default function requests(scenario) {
   scenario('mutateMany stores the good ones and says which are not', async ({ url, start }) => {
     const app = await start();
     const { message, outcomes } = await app.do(({ kept }, base) => {
-      const list = [{ id: 'a', url: base }, { url: 'ftp://127.0.0.1/' }, { id: 'c', url: base }];
+      const list = [
+        { id: 'a', url: base },
+        { url: 'ftp://127.0.0.1/' },
+        { id: 'c', url: base },
+        { url: base, data: NaN },
+      ];
       return kept.send.mutateMany(list).catch((error) => ({ message: error.message, outcomes: error.outcomes }));
     }, url);
     assert.match(message, /^list\[1\]: url/);
     assert.deepEqual(
       outcomes.map(({ id, error }) => id ?? error.code),
-      ['a', 'E_INVALID', 'c'],
+      ['a', 'E_INVALID', 'c', 'E_INVALID'],
     );
     await app.expect('success', 2);
   });

@@ -38,7 +38,7 @@ export function gate() {
 const cleanUps = new WeakMap();
 
 /** Runs at the test's end, the last one first. */
-function atEnd(t, work) {
+export function atEnd(t, work) {
   if (!cleanUps.has(t)) {
     cleanUps.set(t, []);
     t.after(async () => {
