@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 ROOT=$PWD
 TOOLS=$ROOT/build/tools
+TARBALL=$ROOT/build/package.tgz
 JOBS=$(getconf _NPROCESSORS_ONLN)
 # The exit code of a suite whose toolchain cannot be installed.
 SKIPPED=77
@@ -83,6 +84,36 @@ need_tusd() {
 }
 
 need_seaweedfs() { need_conda seaweedfs seaweedfs=4.18; }
+
+# install_modules FOLDER: installs what its lock file names, unless that is there already.
+install_modules() {
+  cmp -s "$1/package-lock.json" "$1/node_modules/.installed" && return
+  say "Installing the npm packages of $1"
+  (cd "$1" && npm ci --prefer-offline --ignore-scripts --no-audit --no-fund --loglevel=error >&2) &&
+    cp "$1/package-lock.json" "$1/node_modules/.installed"
+}
+
+need_modules() {
+  command -v npm >/dev/null || need_conda node nodejs=22
+  alone "npm-${1//\//-}" install_modules "$1" || skip "could not install the npm packages of $1"
+}
+
+pack_unless_current() {
+  local sum
+  sum=$(find . \( -name '.?*' -o -name node_modules -o -name __pycache__ -o -path ./build -o -path ./dist -o -path ./third_party \
+    -o -path ./tests \) -prune -o -type f -exec cksum {} + | sort | cksum)
+  [[ -d dist && -d third_party && $(cat "$TARBALL.sum" 2>/dev/null) == "$sum" ]] && return
+  rm -rf dist "$TARBALL.sum"
+  npm pack --loglevel=error --pack-destination "$TOOLS" >&2 && mv "$TOOLS"/react-native-outbox-*.tgz "$TARBALL" &&
+    echo "$sum" >"$TARBALL.sum"
+}
+
+# Builds dist/ and packs the npm package as $TARBALL, once for each state of the sources: other suites may be reading both.
+need_tarball() {
+  need_modules .
+  alone stage node scripts/stage-sources.mjs || skip "could not stage SQLite and nlohmann/json"
+  alone pack pack_unless_current
+}
 
 # configure FOLDER [CMAKE OPTION...]
 configure() {

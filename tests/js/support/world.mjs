@@ -14,7 +14,7 @@ import { promisify } from 'node:util';
 
 export const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
 export const BUILD = path.join(ROOT, 'build/js');
-export const TARBALL = path.join(BUILD, 'package.tgz');
+export const TARBALL = path.join(ROOT, 'build/package.tgz');
 
 export const run = (program, args, options) => promisify(execFile)(program, args, { maxBuffer: Infinity, ...options });
 
