@@ -11,8 +11,6 @@ import { promisify } from 'node:util';
 const NEEDS =
   "It needs Linux or macOS, a C++20 compiler and libcurl's headers (Debian and Ubuntu: apt install g++ " +
   'libcurl4-openssl-dev; macOS: xcode-select --install).';
-// Sources are compiled in batches, which is about three times faster than one by one.
-const BATCH = 24;
 
 process.chdir(fileURLToPath(new URL('../..', import.meta.url)));
 const require = createRequire(import.meta.url);
@@ -62,13 +60,11 @@ function writeBatch(sources) {
 
 /** @param {string} scratch A folder of this process's own, since several may build at once. */
 async function build(scratch) {
-  const core = sourcesIn('core');
-  const batches = [sourcesIn('transports/curl'), sourcesIn('ipc')];
-  while (core.length > 0) batches.push(core.splice(0, BATCH));
-  // The longest compile starts first, and next the one that fails without libcurl.
+  // Most of a C++ compile goes to the headers, so there are few. The one that fails without libcurl is first.
+  const batches = [['transports/curl', 'ipc'].flatMap(sourcesIn), sourcesIn('core')];
   const compiles = [
-    [...c, 'third_party/sqlite/sqlite3.c'],
     ...batches.map((sources) => [...cxx, ...preprocessor, writeBatch(sources)]),
+    [...c, 'third_party/sqlite/sqlite3.c'],
     [...cxx, ...preprocessor, `-I${napiHeaders}`, 'bindings/node/addon.cpp'],
   ];
   const objects = compiles.map((_, index) => `${scratch}/${index}.o`);
