@@ -9,6 +9,12 @@ void Handoff::start(Flight flight, const Record& record, Task task, std::vector<
   flights_.add(flight, record);
   auto segmented = std::make_shared<const SegmentedBody>(context_.environment.disk, std::move(body));
   task.body = segmented;
+  // A turn with no flush acts on no call, so the request is safe already, and may travel while the turn commits.
+  if (!context_.turn.durable && !context_.capabilities.needsBodyFile) {
+    context_.turn.onRollback.emplace_back([this, key = task.key] { transport_.cancel(key); });
+    handOver(flight.key, std::move(task));
+    return;
+  }
   context_.turn.afterCommit.emplace_back([this, key = flight.key, task = std::move(task), segmented]() mutable {
     if (flights_.find(key) == nullptr) return;  // Its own turn cancelled it.
     if (context_.capabilities.needsBodyFile) {

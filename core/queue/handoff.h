@@ -6,7 +6,7 @@
 
 namespace outbox {
 
-/// Passes tasks to the transport once their turn has committed, and keeps their body files if it needs them.
+/// Passes tasks to the transport once that is safe, and keeps their body files if it needs them.
 class Handoff {
  public:
   Handoff(Context& context, Flights& flights, Transport& transport, TransportEvents& events)

@@ -79,6 +79,9 @@ void Ledger::settle(Record& record, State state, Result result) {
   context_.announcer.resultJournaled();
   if (!context_.turn.durable) context_.board.hideResult(record.seq, record.state);
 
+  // It is never sent again. A row that shrinks is rewritten where it stands, and one that grows splits its page.
+  if (state == State::Completed) record.idempotencyKey.clear();
+  record.requestId.reset();
   record.state = state;
   record.parked = false;
   record.nextAttemptAt.reset();

@@ -9,7 +9,8 @@ namespace outbox {
 
 using Action = std::function<void()>;
 
-/// One transaction of the engine. It decides and writes; nothing is sent, removed or told until it commits.
+/// One transaction of the engine. It decides and writes; nothing is removed or told, and nothing new is sent, until it
+/// commits.
 struct Turn {
   Time now;
   bool durable = false;

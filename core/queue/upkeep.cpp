@@ -1,12 +1,15 @@
 #include "queue/upkeep.h"
 
+#include <algorithm>
+
 #include "rules/backoff.h"
 
 namespace outbox {
 namespace {
 
-/// While results pour in they share flushes this far apart. A lone result is flushed at once.
+/// While results pour in they share flushes at least this far apart. A lone result is flushed at once.
 constexpr Duration kFlushSpacing(10);
+constexpr Duration kWidestFlushSpacing(100);
 /// A scrub takes several flushes, so a program that sends one request after another gets one a second.
 constexpr Duration kScrubSpacing(1000);
 constexpr Duration kQuiet(200);
@@ -15,11 +18,14 @@ constexpr Duration kQuiet(200);
 
 bool Upkeep::flushDue(bool hasFacts, bool busy) const {
   const bool holding = context_.announcer.holding();
-  return failing() || (holding && !busy) || ((holding || hasFacts) && since(lastFlush_, kFlushSpacing));
+  return failing() || (holding && !busy) || ((holding || hasFacts) && since(lastFlush_, flushSpacing_));
 }
 
 void Upkeep::committed(bool durable) {
-  if (durable) lastFlush_ = context_.turn.now;
+  if (!durable) return;
+  // On a slow disk they are further apart, so that the queue does not spend its time flushing.
+  lastFlush_ = context_.environment.now();
+  flushSpacing_ = std::clamp(10 * (lastFlush_ - context_.turn.now), kFlushSpacing, kWidestFlushSpacing);
 }
 
 void Upkeep::scrubIfDue(bool busy, bool closing) {
@@ -47,7 +53,7 @@ void Upkeep::recovered() { failures_ = 0; }
 std::optional<Time> Upkeep::wakeAt(bool busy) const {
   const Time now = context_.turn.now;
   if (failing()) return now + backoff({.base = Duration(250), .max = std::chrono::seconds(15)}, failures_, 0.5);
-  if (context_.announcer.holding()) return busy ? lastFlush_ + kFlushSpacing : now;
+  if (context_.announcer.holding()) return busy ? lastFlush_ + flushSpacing_ : now;
   if (context_.store.needsScrub() && !scrubFailed_) return now + kQuiet;
   return std::nullopt;
 }

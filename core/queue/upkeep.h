@@ -31,6 +31,7 @@ class Upkeep {
 
   Context& context_;
   Time lastFlush_;
+  Duration flushSpacing_{};
   Time lastScrub_;
   Time lastTurn_;
   bool scrubFailed_ = false;

@@ -131,6 +131,13 @@ std::optional<std::int64_t> RequestTable::oldestReady(const Group& group) {
       group.origin, group.wifi, group.rank);
 }
 
+/// A cheap first question, as each turn asks after waits and most find none.
+bool RequestTable::anyWaits() {
+  return database_
+      .first<int>("SELECT 1 FROM requests INDEXED BY requests_waiting WHERE state = 0 AND next_attempt_at IS NOT NULL")
+      .has_value();
+}
+
 std::array<std::optional<Time>, 3> RequestTable::nextWaitEnds() {
   const auto earliest = [&](WifiRule wifi) {
     return database_.first<Time>(
@@ -138,10 +145,12 @@ std::array<std::optional<Time>, 3> RequestTable::nextWaitEnds() {
         " WHERE state = 0 AND next_attempt_at IS NOT NULL AND wifi = ? ORDER BY next_attempt_at LIMIT 1",
         wifi);
   };
+  if (!anyWaits()) return {};
   return {earliest(WifiRule::QueueSetting), earliest(WifiRule::WifiOnly), earliest(WifiRule::AnyNetwork)};
 }
 
 std::vector<std::int64_t> RequestTable::waitsEndedBy(Time time, int limit) {
+  if (!anyWaits()) return {};
   return database_.column<std::int64_t>(
       "SELECT seq FROM requests INDEXED BY requests_waiting"
       " WHERE state = 0 AND next_attempt_at IS NOT NULL AND wifi IN (0, 1, 2) AND next_attempt_at <= ? LIMIT ?",

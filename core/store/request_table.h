@@ -46,6 +46,8 @@ class RequestTable {
   bool ownsFolder(const std::string& folder);
 
  private:
+  bool anyWaits();
+
   Database& database_;
   std::optional<std::int64_t> lastSeq_;
 };
