@@ -113,20 +113,32 @@ void Dispatcher::launchAndSave(Record& record) {
 }
 
 std::optional<std::int64_t> Dispatcher::pick() {
-  for (const ReadyIndex::Head& head : ready_.heads()) {
-    if (conditionsAllow(head.group) && hasSlot(head.group)) return head.seq;
+  const ReadyIndex::Head* best = nullptr;
+  for (const ReadyIndex::Heads& heads : ready_.heads()) {
+    const ReadyIndex::Head* first = firstThatMayGo(heads);
+    if (first != nullptr && (best == nullptr || *first < *best)) best = first;
   }
-  return std::nullopt;
+  return best != nullptr ? std::optional(best->seq) : std::nullopt;
 }
 
-bool Dispatcher::conditionsAllow(const Group& group) const {
-  if (context_.capabilities.startsLater) return true;
-  const Conditions& conditions = context_.conditions();
-  if (!conditions.networkAllows(group.wifi) || conditions.opensAt(group.origin) > context_.turn.now) return false;
+const ReadyIndex::Head* Dispatcher::firstThatMayGo(const ReadyIndex::Heads& heads) const {
+  const bool startsLater = context_.capabilities.startsLater;
+  if (heads.empty() || !(startsLater || context_.conditions().networkAllows(heads.begin()->group.wifi))) return nullptr;
+  for (const ReadyIndex::Head& head : heads) {
+    // No later head is open, or would find a slot where one of a new origin does not.
+    if (head.opensAt != Time() ||
+        !hasSlot({.origin = "", .rank = head.group.rank == Rank::Normal ? Rank::Normal : Rank::High}))
+      break;
+    if ((startsLater || !awaitsProbe(head.group.origin)) && hasSlot(head.group)) return &head;
+  }
+  return nullptr;
+}
+
+bool Dispatcher::awaitsProbe(const std::string& origin) const {
   const auto isProbe = [&](const auto& entry) {
-    return entry.second.group.origin == group.origin && connectingSince(entry.second);
+    return entry.second.group.origin == origin && connectingSince(entry.second);
   };
-  return conditions.trouble(group.origin).failures == 0 || std::ranges::none_of(flights_.byRequest(), isProbe);
+  return context_.conditions().trouble(origin).failures > 0 && std::ranges::any_of(flights_.byRequest(), isProbe);
 }
 
 bool Dispatcher::hasSlot(const Group& group) const {
@@ -158,13 +170,15 @@ Dispatcher::Forecast Dispatcher::forecast(bool sending) {
     if (const auto end = waitEnds.at(wifi)) canGoAt(static_cast<WifiRule>(wifi), *end);
     if (sending) keepEarlier(result.wakeAt, waitEnds.at(wifi));
   }
-  const auto& heads = ready_.heads();
-  for (const ReadyIndex::Head& head : heads) {
-    const Time opens = conditions.opensAt(head.group.origin);
-    canGoAt(head.group.wifi, opens);
-    if (sending && opens > now) keepEarlier(result.wakeAt, opens);
+  bool anyReady = false;
+  for (const ReadyIndex::Heads& heads : ready_.heads()) {
+    if (heads.empty()) continue;
+    anyReady = true;
+    canGoAt(heads.begin()->group.wifi, heads.begin()->opensAt);
+    const auto closed = ReadyIndex::firstClosed(heads);
+    if (sending && closed != heads.end()) keepEarlier(result.wakeAt, closed->opensAt);
   }
-  if (!sending || heads.empty()) return result;
+  if (!sending || !anyReady) return result;
   for (const auto& [seq, request] : flights_.byRequest()) {
     const auto since = connectingSince(request);
     if (since && *since + kConnectPatience > now) keepEarlier(result.wakeAt, *since + kConnectPatience);

@@ -34,7 +34,8 @@ class Dispatcher {
   void start(Record& record);
   void launchAndSave(Record& record);
   std::optional<std::int64_t> pick();
-  [[nodiscard]] bool conditionsAllow(const Group& group) const;
+  [[nodiscard]] const ReadyIndex::Head* firstThatMayGo(const ReadyIndex::Heads& heads) const;
+  [[nodiscard]] bool awaitsProbe(const std::string& origin) const;
   [[nodiscard]] bool hasSlot(const Group& group) const;
 
   Context& context_;

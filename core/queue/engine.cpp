@@ -7,9 +7,7 @@ Engine::Engine(Environment& environment, const Options& options, std::unique_ptr
   context_.turn.now = environment.now();
   facts_.emplace_back([this] {
     recovery_.begin();
-    std::set<std::string> awaited;
-    for (const ReadyIndex::Head& head : ready_.heads()) awaited.insert(head.group.origin);
-    origins_.keepOnly(awaited);
+    origins_.forgetUnawaited();
   });
   if (!options.importV9From.empty()) {
     importV9(options.importV9From, false)

@@ -66,9 +66,9 @@ class Engine final : private TransportEvents {
   Context context_;
   Flights flights_{context_};
   Handoff handoff_{context_, flights_, *transport_, *this};
-  ReadyIndex ready_{context_.store.requests};
+  ReadyIndex ready_{context_};
   Ledger ledger_{context_, flights_, handoff_, ready_};
-  Origins origins_{context_};
+  Origins origins_{context_, ready_};
   Launcher launcher_{context_, flights_, handoff_};
   Dispatcher dispatcher_{context_, flights_, ready_, ledger_, launcher_};
   Settler settler_{context_, flights_, handoff_, ledger_, launcher_, origins_};

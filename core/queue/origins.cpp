@@ -5,19 +5,16 @@
 namespace outbox {
 
 void Origins::set(const std::string& origin, const OriginTrouble& trouble) {
+  context_.turn.onRollback.emplace_back(
+      [this, origin, before = troubled_.find(origin)] { troubled_.set(origin, before); });
+  ready_.originChanged(origin);
   if (trouble.failures == 0 && trouble.notBefore <= context_.turn.now) {
-    context_.editConditions().origins.erase(origin);
+    troubled_.set(origin, std::nullopt);
     context_.store.settings.eraseOrigin(origin);
   } else {
-    context_.editConditions().origins[origin] = trouble;
+    troubled_.set(origin, trouble);
     context_.store.settings.writeOrigin(origin, trouble);
   }
-}
-
-std::vector<std::string> Origins::troubled() const {
-  std::vector<std::string> origins;
-  for (const auto& [origin, trouble] : context_.conditions().origins) origins.push_back(origin);
-  return origins;
 }
 
 void Origins::unreachable(const std::string& origin, const RetryPolicy& policy) {
@@ -29,7 +26,7 @@ void Origins::unreachable(const std::string& origin, const RetryPolicy& policy) 
 }
 
 void Origins::reached(const std::string& origin) {
-  if (!context_.conditions().origins.contains(origin)) return;
+  if (!troubled_.find(origin)) return;
   const OriginTrouble trouble = context_.conditions().trouble(origin);
   if (trouble.failures > 0 || trouble.notBefore <= context_.turn.now) set(origin, {trouble.notBefore, 0, Time()});
 }
@@ -54,17 +51,21 @@ void Origins::release(const std::string& origin) {
 }
 
 void Origins::probeAllNow() {
-  for (const std::string& origin : troubled()) probeWithin(origin, Duration::zero());
+  for (const std::string& origin : troubled_.names()) probeWithin(origin, Duration::zero());
 }
 
-void Origins::keepOnly(const std::set<std::string>& awaited) {
-  for (const std::string& origin : troubled()) {
+void Origins::forgetUnawaited() {
+  std::set<std::string> awaited;
+  for (const ReadyIndex::Heads& heads : ready_.heads()) {
+    for (const ReadyIndex::Head& head : heads) awaited.insert(head.group.origin);
+  }
+  for (const std::string& origin : troubled_.names()) {
     if (!awaited.contains(origin)) reached(origin);
   }
 }
 
 void Origins::forgetAll() {
-  for (const std::string& origin : troubled()) set(origin, {});
+  for (const std::string& origin : troubled_.names()) set(origin, {});
 }
 
 }  // namespace outbox

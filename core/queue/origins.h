@@ -1,9 +1,8 @@
 #pragma once
 
-#include <set>
 #include <string>
 
-#include "queue/context.h"
+#include "queue/ready_index.h"
 
 namespace outbox {
 
@@ -11,7 +10,7 @@ namespace outbox {
 /// never per request.
 class Origins {
  public:
-  explicit Origins(Context& context) : context_(context) {}
+  Origins(Context& context, ReadyIndex& ready) : context_(context), ready_(ready) {}
 
   void unreachable(const std::string& origin, const RetryPolicy& policy);
   void reached(const std::string& origin);
@@ -24,14 +23,15 @@ class Origins {
   /// The user asked: its requests go now, whatever it said.
   void release(const std::string& origin);
   /// Forgets origins that no request waits for, unless they asked for a pause that still lasts.
-  void keepOnly(const std::set<std::string>& awaited);
+  void forgetUnawaited();
   void forgetAll();
 
  private:
   void set(const std::string& origin, const OriginTrouble& trouble);
-  [[nodiscard]] std::vector<std::string> troubled() const;
 
   Context& context_;
+  ReadyIndex& ready_;
+  TroubledOrigins& troubled_ = *context_.conditions().origins;
 };
 
 }  // namespace outbox

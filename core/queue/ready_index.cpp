@@ -2,14 +2,23 @@
 
 namespace outbox {
 
-const std::set<ReadyIndex::Head>& ReadyIndex::heads() {
-  if (!loaded_) {
-    seqs_.clear();
-    heads_.clear();
-    for (Group& group : requests_.readyGroups()) stale_.insert(std::move(group));
+const std::array<ReadyIndex::Heads, 3>& ReadyIndex::heads() {
+  const Time now = context_.turn.now;
+  RequestTable& requests = context_.store.requests;
+  // A clock that was set back closes origins again.
+  if (now < std::exchange(lastLook_, now) || !loaded_) {
+    loaded_ = false;
+    byGroup_.clear();
+    heads_ = {};
+    for (Group& group : requests.readyGroups()) stale_.insert(std::move(group));
     loaded_ = true;
   }
-  for (const Group& group : stale_) setHead(group, requests_.oldestReady(group));
+  for (const Heads& heads : heads_) {
+    for (auto head = firstClosed(heads); head != heads.end() && head->opensAt <= now; ++head) {
+      stale_.insert(head->group);
+    }
+  }
+  for (const Group& group : stale_) setHead(group, requests.oldestReady(group));
   stale_.clear();
   return heads_;
 }
@@ -18,19 +27,23 @@ void ReadyIndex::moved(std::int64_t seq, const std::optional<Group>& from, const
   if (from == to) return;
   if (from) stale_.insert(*from);
   if (!to) return;
-  const auto head = seqs_.find(*to);
-  if (head == seqs_.end() || seq < head->second) setHead(*to, seq);
+  const auto head = byGroup_.find(*to);
+  if (head == byGroup_.end() || seq < head->second.seq) setHead(*to, seq);
+}
+
+void ReadyIndex::originChanged(const std::string& origin) {
+  for (auto head = byGroup_.lower_bound({origin}); head != byGroup_.end() && head->first.origin == origin; ++head) {
+    stale_.insert(head->first);
+  }
 }
 
 void ReadyIndex::setHead(const Group& group, std::optional<std::int64_t> seq) {
-  const bool normal = group.rank == Rank::Normal;
-  if (const auto old = seqs_.find(group); old != seqs_.end()) {
-    heads_.erase({normal, old->second, group});
-    seqs_.erase(old);
-  }
+  Heads& heads = heads_.at(static_cast<std::size_t>(group.wifi));
+  if (const auto old = byGroup_.extract(group)) heads.erase(old.mapped());
   if (!seq) return;
-  seqs_.emplace(group, *seq);
-  heads_.insert({normal, *seq, group});
+  // A transport that starts tasks later takes them at once, and waits by itself.
+  const Time opens = context_.capabilities.startsLater ? Time() : context_.conditions().opensAt(group.origin);
+  heads.insert(byGroup_[group] = {*seq, group, opens > context_.turn.now ? opens : Time()});
 }
 
 }  // namespace outbox

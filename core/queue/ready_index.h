@@ -1,42 +1,55 @@
 #pragma once
 
-#include <compare>
+#include <array>
 #include <map>
 #include <optional>
 #include <set>
+#include <tuple>
 
-#include "store/request_table.h"
+#include "queue/context.h"
 
 namespace outbox {
 
-/// The oldest ready request of each group. A group that is held, however long it is, costs the others one
-/// look and no write.
+/// The oldest ready request of each group. A group that is held, however long it is, costs the others no write,
+/// and one whose origin is closed costs them no look either.
 class ReadyIndex {
  public:
   struct Head {
-    bool normal;  ///< High priority sorts first.
-    std::int64_t seq;
+    std::int64_t seq = 0;
     Group group;
-    auto operator<=>(const Head&) const = default;
+    Time opensAt;  ///< Time{} once its origin may be tried.
+
+    /// High priority goes first.
+    [[nodiscard]] auto order() const {
+      return std::tuple<Time, bool, std::int64_t, const Group&>(opensAt, group.rank == Rank::Normal, seq, group);
+    }
+    bool operator<(const Head& other) const { return order() < other.order(); }
   };
+  using Heads = std::set<Head>;
 
-  explicit ReadyIndex(RequestTable& requests) : requests_(requests) {}
+  explicit ReadyIndex(Context& context) : context_(context) {}
 
-  /// In the order in which they should go. Good until the next call on this object.
-  const std::set<Head>& heads();
+  /// For each WifiRule: first those that are open, in the order in which they should go, and then the others, by
+  /// their time. Good until the next call on this object.
+  const std::array<Heads, 3>& heads();
+  static Heads::const_iterator firstClosed(const Heads& heads) {
+    return heads.lower_bound({.seq = 0, .group = {}, .opensAt = Time(Duration(1))});
+  }
 
   /// A record was written or erased. Each group is unset unless the record was, or is, ready.
   void moved(std::int64_t seq, const std::optional<Group>& from, const std::optional<Group>& to);
+  void originChanged(const std::string& origin);
   /// After a rollback: reads everything from the store again.
   void invalidate() { loaded_ = false; }
 
  private:
   void setHead(const Group& group, std::optional<std::int64_t> seq);
 
-  RequestTable& requests_;
+  Context& context_;
   bool loaded_ = false;
-  std::map<Group, std::int64_t> seqs_;
-  std::set<Head> heads_;
+  Time lastLook_;
+  std::map<Group, Head> byGroup_;
+  std::array<Heads, 3> heads_;
   std::set<Group> stale_;
 };
 

@@ -15,9 +15,28 @@ WaitingFor reasonToWait(const Conditions& conditions, const Record& record, bool
 
 }  // namespace
 
+std::optional<OriginTrouble> TroubledOrigins::find(const std::string& origin) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = origins_.find(origin);
+  return found == origins_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<std::string> TroubledOrigins::names() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string> names;
+  names.reserve(origins_.size());
+  for (const auto& [origin, trouble] : origins_) names.push_back(origin);
+  return names;
+}
+
+void TroubledOrigins::set(const std::string& origin, const std::optional<OriginTrouble>& trouble) {
+  const std::scoped_lock lock(mutex_);
+  origins_.erase(origin);
+  if (trouble) origins_.emplace(origin, *trouble);
+}
+
 OriginTrouble Conditions::trouble(const std::string& origin) const {
-  const auto found = origins.find(origin);
-  return found == origins.end() ? OriginTrouble() : found->second;
+  return origins->find(origin).value_or(OriginTrouble());
 }
 
 Time Conditions::opensAt(const std::string& origin) const {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -17,13 +19,25 @@ struct OriginTrouble {
   Time probeAt;
 };
 
+/// Any thread may read it. There can be thousands of origins, so the copies of Conditions share one.
+class TroubledOrigins {
+ public:
+  [[nodiscard]] std::optional<OriginTrouble> find(const std::string& origin) const;
+  [[nodiscard]] std::vector<std::string> names() const;
+  void set(const std::string& origin, const std::optional<OriginTrouble>& trouble);
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, OriginTrouble> origins_;
+};
+
 /// Everything outside a request that decides whether it may go.
 struct Conditions {
   Network network;
   bool wifiOnly = false;
   bool allPaused = false;
   std::set<std::string> pausedKeys;
-  std::map<std::string, OriginTrouble> origins;
+  std::shared_ptr<TroubledOrigins> origins = std::make_shared<TroubledOrigins>();
 
   [[nodiscard]] bool paused(const std::string& key) const { return allPaused || pausedKeys.contains(key); }
   [[nodiscard]] bool needsWifi(WifiRule rule) const {

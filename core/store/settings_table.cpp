@@ -11,8 +11,10 @@ Conditions SettingsTable::load() {
     conditions.pausedKeys.insert(std::move(key));
   }
   for (Query rows = database_.query("SELECT origin, not_before, failures, probe_at FROM origins"); rows.next();) {
-    OriginTrouble& trouble = conditions.origins[rows.get<std::string>()];
-    rows.read(trouble.notBefore, trouble.failures, trouble.probeAt);
+    std::string origin;
+    OriginTrouble trouble;
+    rows.read(origin, trouble.notBefore, trouble.failures, trouble.probeAt);
+    conditions.origins->set(origin, trouble);
   }
   return conditions;
 }
