@@ -23,8 +23,8 @@ class ProgressBars {
  private:
   struct Bar {
     std::string id;
-    std::int64_t sent;
-    std::int64_t total;
+    std::int64_t sent = 0;
+    std::int64_t total = 0;
   };
 
   void redraw(const std::string& above = {});

@@ -39,7 +39,7 @@ std::string utf8(const std::string& text, const char* what) {
 
 /// The path by which the worker finds the file too.
 std::string sharedPath(const std::string& given, const char* flag) {
-  const std::string path = toPath(given, flag);
+  std::string path = toPath(given, flag);
   if (!namesOwnDescriptor(path)) return path;
   std::error_code error;
   const auto real = std::filesystem::canonical(path, error);

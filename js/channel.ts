@@ -27,6 +27,7 @@ export class Channel {
   private readonly listeners = new Map<EventName, Set<Listener>>();
   private queueIdle = true;
   private keptAlive = false;
+  private tapUnheard = false;
   /** Set from a refusal in an outage, which may have hit the subscription, until the next try. */
   private recovery: ReturnType<typeof setTimeout> | undefined;
   private onAllAnswered: (() => void) | undefined;
@@ -66,6 +67,10 @@ export class Channel {
     const listeners = this.listeners.get(name) ?? new Set();
     this.listeners.set(name, listeners.add(listener));
     if (listeners.size === 1) void this.subscribe();
+    if (name === 'notification' && this.tapUnheard) {
+      this.tapUnheard = false;
+      void Promise.resolve().then(() => this.emit(name, null));
+    }
     return {
       remove: () => {
         if (!listeners.delete(listener) || listeners.size > 0) return;
@@ -81,6 +86,8 @@ export class Channel {
 
   emit(name: EventName, value: unknown): void {
     const listeners = this.listeners.get(name);
+    // A tap that starts the app comes before the screen that listens for it.
+    if (name === 'notification') this.tapUnheard = !listeners;
     if (!listeners) return;
     // A copy, since a listener may add or remove others.
     for (const listener of [...listeners]) if (listeners.has(listener)) listener(value as never);

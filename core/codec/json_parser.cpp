@@ -132,7 +132,7 @@ JsonText JsonText::parse(std::string_view text) { return trusted(toJson(build(te
 const Json* Json::find(std::string_view member) const {
   if (kind != Kind::Object) return nullptr;
   // Of two members with one name the later counts, as in JavaScript.
-  const auto found = std::find_if(items.rbegin(), items.rend(), [&](const Json& item) { return item.name == member; });
+  const auto found = std::ranges::find(items.rbegin(), items.rend(), member, &Json::name);
   return found == items.rend() ? nullptr : &*found;
 }
 

@@ -100,7 +100,7 @@ class Session::Outlet {
 class Session::Exchange {
  public:
   Exchange(Session& session, std::int64_t call, const Field& command, std::string_view payload)
-      : session_(session), queue_(session.queue_), call_(call), command_(command), payload_(payload) {}
+      : session_(session), queue_(session.open_()), call_(call), command_(command), payload_(payload) {}
 
   void run() {
     using Handler = void (*)(Exchange&);
@@ -233,7 +233,8 @@ class Session::Exchange {
   std::string_view payload_;
 };
 
-Session::Session(Queue& queue, Sink sink) : queue_(queue), outlet_(std::make_shared<Outlet>(std::move(sink))) {}
+Session::Session(std::function<Queue&()> open, Sink sink)
+    : open_(std::move(open)), outlet_(std::make_shared<Outlet>(std::move(sink))) {}
 
 Session::~Session() { outlet_->shut(); }
 
@@ -258,7 +259,7 @@ std::string Session::rows(std::string_view filter) const {
   try {
     const Json parsed = Json::parse(filter);
     json.open('{').key("value").open('[');
-    queue_.eachRow(readRowFilter(Field(parsed)), [&](const Row& row) { json.value(row); });
+    open_().eachRow(readRowFilter(Field(parsed)), [&](const Row& row) { json.value(row); });
     return json.close(']').close('}').take();
   } catch (const std::exception& exception) {
     return JsonWriter().open('{').field("error", asError(exception)).close('}').take();

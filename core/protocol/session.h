@@ -21,7 +21,9 @@ class Session {
   /// Takes one message, on the queue's thread or the caller's, one call at a time. It must not block for long.
   using Sink = std::function<void(std::string)>;
 
-  Session(Queue& queue, Sink sink);
+  /// `open` gives the queue, the same each time. What it throws, as on a full disk, refuses the one call.
+  Session(std::function<Queue&()> open, Sink sink);
+  Session(Queue& queue, Sink sink) : Session([&queue]() -> Queue& { return queue; }, std::move(sink)) {}
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   /// When it returns, the sink is not running and is never called again.
@@ -39,7 +41,7 @@ class Session {
   class Outlet;
   class Exchange;
 
-  Queue& queue_;
+  std::function<Queue&()> open_;
   std::shared_ptr<Outlet> outlet_;
   std::map<std::string, Subscription> subscriptions_;
 };

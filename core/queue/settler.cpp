@@ -23,12 +23,12 @@ void Settler::progressed(const std::string& key, std::int64_t bytesSent) {
   const auto parsed = TaskKey::parse(key);
   Flight* flight = parsed ? flights_.find(*parsed) : nullptr;
   if (flight == nullptr) return;
-  if (!std::exchange(flight->connected, true) && flight->exchange)
-    origins_.reached(storedOrigin(flight->exchange->url));
+  const bool wasConnected = std::exchange(flight->connected, true);
+  if (const auto& exchange = flight->exchange; exchange && !wasConnected) origins_.reached(storedOrigin(exchange->url));
   if (bytesSent == flight->bytesSent) return;
   flights_.setBytesSent(*flight, bytesSent);
-  if (!context_.announcer.wanted(&Listener::onProgress) || !flights_.takeProgressTurn(parsed->seq)) return;
-  if (const auto record = context_.store.requests.load(parsed->seq)) ledger_.reportProgress(*record);
+  if (!context_.announcer.wanted(&Listener::onProgress) || !flights_.takeProgressTurn(flight->key.seq)) return;
+  if (const auto record = context_.store.requests.load(flight->key.seq)) ledger_.reportProgress(*record);
 }
 
 void Settler::finished(const std::string& key, const Outcome& outcome) {

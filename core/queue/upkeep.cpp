@@ -30,7 +30,8 @@ void Upkeep::committed(bool durable) {
 
 void Upkeep::scrubIfDue(bool busy, bool closing) {
   const bool quiet = since(std::exchange(lastTurn_, context_.turn.now), kQuiet);
-  if (!context_.store.needsScrub() || !(closing || quiet || (!busy && since(lastScrub_, kScrubSpacing)))) return;
+  const bool due = closing || quiet || (!busy && since(lastScrub_, kScrubSpacing));
+  if (!due || !context_.store.needsScrub()) return;
   lastScrub_ = context_.turn.now;
   try {
     context_.store.scrub();

@@ -141,7 +141,7 @@ bool isRelativePath(std::string_view pathOrUri) {
 std::string toPath(std::string_view pathOrUri, std::string_view field) {
   if (pathOrUri.empty()) refuse(field, "is empty");
   if (pathOrUri.size() > limits::kUrlBytes) refuse(field, "is longer than the limit of 64 KiB");
-  const std::string path = isFileUri(pathOrUri) ? pathOfFileUri(pathOrUri, field) : std::string(pathOrUri);
+  std::string path = isFileUri(pathOrUri) ? pathOfFileUri(pathOrUri, field) : std::string(pathOrUri);
   if (path.find('\0') != kNone) refuse(field, "holds a NUL");
   if (path.starts_with('/')) return path;
   if (hasScheme(path)) {

@@ -29,7 +29,8 @@ class Served {
   Served() {
     disk_.put("f", "0123456789");
     rig.options.directory = "/queue";
-    session_.emplace(rig.queue(), [this](const std::string& message) { messages_.push_back(message); });
+    session_ = std::make_unique<protocol::Session>(
+        rig.queue(), [this](const std::string& message) { messages_.push_back(message); });
     send(R"({"op":"subscribe","events":["state","progress","attempt","diagnostic"]})");
   }
 
@@ -54,7 +55,7 @@ class Served {
   test::Rig rig{{}, disk_};
 
  private:
-  std::optional<protocol::Session> session_;
+  std::unique_ptr<protocol::Session> session_;
 };
 
 /// What is accepted must be stored in a form that reads back the same, and must not break out of its header.

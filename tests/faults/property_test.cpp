@@ -2,6 +2,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include <algorithm>
+
 #include "rules/backoff.h"
 #include "rules/relaunch.h"
 #include "rules/retry_table.h"

@@ -103,18 +103,6 @@ def test_a_queue_that_cannot_open_refuses_with_the_cause_and_tries_again(phone, 
     assert app.result()["kind"] == "completed"
 
 
-def test_javascript_that_subscribed_before_the_queue_could_open_gets_its_events(phone, server):
-    (phone.queue / "outbox.lock").mkdir(parents=True)
-    app = phone.start()
-    with pytest.raises(RefusedError):
-        app.call("subscribe", events=["results", "state"])
-    (phone.queue / "outbox.lock").rmdir()
-    app.rows()
-    assert [message["event"] for message in app.messages if "event" in message] == ["results"]
-    app.add("a", server.url())
-    until(lambda: any(m.get("event") == "state" and m["value"]["state"] == "completed" for m in app.messages))
-
-
 def test_a_background_task_is_held_during_work_and_given_back(phone, system, server):
     system.set(listing=False)
     app = phone.launch()

@@ -54,9 +54,9 @@ class Rig {
     reply.then([outcome](T value) { outcome->first = std::move(value); },
                [outcome](const Error& error) { outcome->second = error; });
     settle();
-    if (outcome->second) throw Error(*outcome->second);
-    if (!outcome->first) throw std::logic_error("the call has no answer yet");
-    return std::move(*outcome->first);
+    if (auto& value = outcome->first) return std::move(*value);
+    if (const auto& error = outcome->second) throw Error(*error);
+    throw std::logic_error("the call has no answer yet");
   }
 
   /// From the JSON form. `url` defaults to https://api.test/ and the id.

@@ -31,8 +31,8 @@ class [[nodiscard]] Reply {
       throw Error(ErrorCode::Invalid, "get() cannot wait on the queue's own thread; use then()");
     }
     shared_->changed.wait(lock, [&] { return shared_->settled; });
-    if (shared_->error) throw Error(*shared_->error);
-    return std::move(*shared_->value);
+    if (auto& value = shared_->value) return std::move(*value);
+    throw shared_->error.value_or(Error(ErrorCode::Closed, "the call has no answer"));
   }
 
   /// Calls one of the two on the queue's thread, or at once if the answer is already there.

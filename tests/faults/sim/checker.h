@@ -54,7 +54,7 @@ class Checker {
  private:
   /// A call after which a request may be gone.
   struct Excuse {
-    int mark;
+    int mark = 0;
     std::optional<int> onlyBody;
   };
   struct Story {

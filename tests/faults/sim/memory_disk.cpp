@@ -62,7 +62,8 @@ MemoryDisk::~MemoryDisk() = default;
 const char* MemoryDisk::sqliteVfs() const { return vfs_->zName; }
 
 void MemoryDisk::attempt(const char* action, const std::string& path) {
-  if (++calls < failFrom_ || calls > failTo_) return;
+  ++calls;
+  if (calls < failFrom_ || calls > failTo_) return;
   ++failures;
   throw DiskError(EIO, action, path);
 }

@@ -18,7 +18,7 @@ class World {
   World(bool outlives, std::uint64_t seed, std::ostream* log);
 
   // The app. These need a queue that is up.
-  void enqueue(Order order);
+  void enqueue(Order given);
   void cancel(const std::string& id);
   void retry(const std::string& id);
   void clear();

@@ -131,6 +131,16 @@ export default function controls(scenario, { phone }) {
     await app.expect('tap');
   });
 
+  scenario('a tap that nobody heard is kept for the first listener', async ({ launch }) => {
+    const app = launch();
+    await app.do(({ outbox, configure }) => {
+      configure({ android: { notificationTitle: 'Sending' } });
+      return outbox.resume();
+    });
+    await app.do(({ outbox, report }) => void outbox.android.addNotificationListener(() => report('tap')));
+    await app.expect('tap');
+  });
+
   scenario('two clients share the queue, each with its own results', async ({ url, start }) => {
     const app = await start();
     await app.do(({ library, report, kept }, base) => {

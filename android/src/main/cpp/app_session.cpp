@@ -1,12 +1,10 @@
 #include "app/app_session.h"
 
 #include <mutex>
-#include <optional>
 #include <set>
 #include <utility>
 
 #include "app_queue.h"
-#include "codec/field.h"
 
 namespace outbox {
 namespace {
@@ -53,34 +51,15 @@ class Taps {
   bool waiting_ = false;
 };
 
-/// Closes an object that has its other members, with the cause as its `error`.
-std::string withError(JsonWriter json, const std::exception& cause) {
-  const auto* error = dynamic_cast<const Error*>(&cause);
-  json.key("error").open('{').field("code", name(error != nullptr ? error->code() : ErrorCode::Storage));
-  return json.field("message", std::string_view(cause.what())).close('}').close('}').take();
-}
-
 class AndroidSession final : public AppSession {
  public:
   explicit AndroidSession(protocol::Session::Sink sink) : outlet_{{}, std::move(sink)} {}
   ~AndroidSession() override { Taps::instance().leave(outlet_); }
 
   void handle(std::string_view command, std::string_view payload) noexcept override {
-    try {
-      Taps::instance().join(outlet_);
-      session().handle(command, payload);
-    } catch (const std::exception& cause) {
-      refuseCall(command, cause);
-    }
+    session_.handle(command, payload);
   }
-
-  std::string rows(std::string_view filter) override {
-    try {
-      return session().rows(filter);
-    } catch (const std::exception& cause) {
-      return withError(JsonWriter().open('{'), cause);
-    }
-  }
+  std::string rows(std::string_view filter) override { return session_.rows(filter); }
 
   void configurePlatform(std::string_view json) noexcept override {
     try {
@@ -94,27 +73,16 @@ class AndroidSession final : public AppSession {
   }
 
  private:
-  /// A queue that could not be opened, as on a full disk, is tried again at each call.
-  protocol::Session& session() {
-    if (session_) return *session_;
-    queue_ = shell::AppQueue::get();
-    return session_.emplace(queue_->supervisor.queue(),
-                            [this](std::string message) { outlet_.send(std::move(message)); });
-  }
-
-  void refuseCall(std::string_view command, const std::exception& cause) noexcept {
-    try {
-      const Json json = Json::parse(command);
-      const auto call = Field(json)["call"].optional<std::int64_t>().value_or(0);
-      outlet_.send(withError(JsonWriter().open('{').field("call", call), cause));
-    } catch (const std::exception& failure) {
-      shell::KotlinHost::warn(failure.what());
-    }
+  Queue& open() {
+    Taps::instance().join(outlet_);
+    if (!queue_) queue_ = shell::AppQueue::get();
+    return queue_->supervisor.queue();
   }
 
   Outlet outlet_;
   std::shared_ptr<shell::AppQueue> queue_;
-  std::optional<protocol::Session> session_;
+  protocol::Session session_{[this]() -> Queue& { return open(); },
+                             [this](std::string message) { outlet_.send(std::move(message)); }};
 };
 
 }  // namespace
