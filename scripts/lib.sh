@@ -83,6 +83,12 @@ need_tusd() {
     skip "could not build tusd"
 }
 
+need_jdk() {
+  command -v javac >/dev/null || need_packages default-jdk-headless
+  JAVA_HOME=$(dirname "$(dirname "$(readlink -f "$(command -v javac)")")")
+  export JAVA_HOME
+}
+
 need_seaweedfs() { need_conda seaweedfs seaweedfs=4.18; }
 
 # install_modules FOLDER: installs what its lock file names, unless that is there already.
@@ -143,3 +149,17 @@ build_optimised() {
   need_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
   alone optimised build_in build "$*" "${OPTIMISED[@]}" -DOUTBOX_BUILD_TESTS=ON
 }
+
+# tidy_as_one NAME FLAG... < FILES: most of clang-tidy's time goes on system headers, so it gets many sources as one.
+tidy_as_one() {
+  local whole=build/lint/$1 file count=0
+  mkdir -p build/lint
+  while read -r file; do
+    printf '#define main main%d // NOLINT\n#include "%s"\n#undef main\n' $((++count)) "$ROOT/$file"
+  done >"$whole"
+  clang-tidy-19 --quiet "$whole" -- -std=c++20 -Wall -Wextra -Icore -Icore/include -Iipc/include -Itransports/curl/include \
+    -Ibindings -Itests -I. -DOUTBOX_VERSION='""' "${@:2}" 2>&1 | sed -E '/warnings? generated\.$/d'
+}
+
+# sources PATTERN...: the project's files, new ones too.
+sources() { git ls-files --cached --others --exclude-standard -- "$@"; }

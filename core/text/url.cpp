@@ -81,8 +81,11 @@ bool hasScheme(std::string_view text) {
 std::string pathOfFileUri(std::string_view uri, std::string_view field) {
   std::string_view rest = uri.substr(std::string_view("file:").size());
   if (rest.starts_with("//localhost/")) rest.remove_prefix(std::string_view("//localhost").size());
-  if (rest.starts_with("///")) rest.remove_prefix(2);
-  if (rest.starts_with("//")) refuse(field, "a file URI must name an absolute path, as in file:///path");
+  if (rest.starts_with("///")) {
+    rest.remove_prefix(2);
+  } else if (rest.starts_with("//")) {
+    refuse(field, "a file URI must name an absolute path, as in file:///path");
+  }
   // Apps build these by putting "file://" before a path, so # and ? are part of the name.
   return percentDecode(rest);
 }

@@ -35,8 +35,8 @@ RC_GTEST_PROP(RetryTable, TheFirstRowThatFitsDecides, (bool accepts, bool parks,
   const int status = between(100, 599);
   Request request;
   if (accepts) request.accept = {{status}};
-  if (parks) request.retry.park = {{status}};
-  if (exempts) request.retry.exempt = {status};
+  if (parks) request.retry.park = std::vector{ResponseRule{status}};
+  if (exempts) request.retry.exempt = std::vector{status};
   const Response response{status, {{"location", "/next"}}, ""};
 
   Kind expected = status == 307 || status == 308 ? Kind::Follow : Kind::Fail;

@@ -9,9 +9,8 @@
 namespace outbox::test {
 namespace {
 
-static_assert(sizeof(void*) == 4);
-
 TEST(LargeFile, IsSentInPartsFromItsFirstByteToItsLast) {
+  ASSERT_EQ(sizeof(void*), 4);
   constexpr std::int64_t kFirstPart = (std::int64_t{4} << 30) + 5;
   constexpr std::string_view kEnd = "the end of part one";
   const std::string tail = noise(1000);
