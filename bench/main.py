@@ -42,12 +42,16 @@ def time_to_add(url: str, count: int) -> float:
         return seconds(adding(folder, posts(url, count)))
 
 
+def time_to_send(folder: Path) -> float:
+    taken = seconds(outbox(folder, "run", "--until-idle"))
+    assert not output(outbox(folder, "--json", "list", "--state", "queued,awaiting-auth,error"))
+    return taken
+
+
 def time_to_drain(url: str, count: int) -> float:
     with scratch() as folder:
         seconds(adding(folder, posts(url, count)))
-        taken = seconds(outbox(folder, "run", "--until-idle"))
-        assert output(outbox(folder, "--json", "list", "--state", "completed")).count("\n") == count
-        return taken
+        return time_to_send(folder)
 
 
 def add(url: str) -> Iterator[Row]:
@@ -57,7 +61,7 @@ def add(url: str) -> Iterator[Row]:
         lambda: MANY / probe("inserts", MANY),
     )
     work, rate = "Store 20,000 requests of 1 KiB with `add`", f"{ours:,.0f}/s"
-    yield work, rate, f"a folder for each: {folders:,.0f}/s", *at_least(ours / folders, 30)
+    yield work, rate, f"a folder for each, with three flushes: {folders:,.0f}/s", *at_least(ours / folders, 30)
     yield "", rate, f"SQLite inserts, 1,000 to a flush: {inserts:,.0f}/s", *at_least(ours / inserts, 0.3)
 
 
@@ -70,7 +74,9 @@ def enqueue(_url: str) -> Iterator[Row]:
         *at_most(ours / commit, 1.5),
     )
     with scratch() as folder:
-        flushes = calls(folder, [lab.ROOT / "build/probe", "enqueues", folder, "1000"])["flushes"] / 1000
+        flushes = (
+            calls(folder, [lab.ROOT / "build/probe", "enqueues", folder, "1000"])["flushes"] / 2000
+        )  # With its warm-up.
     yield "", f"{flushes:.2f} flushes", "", "one", judged("met", round(flushes, 1) == 1)
     (gap,) = medians(lambda: 1000 * probe("first-byte", 200))
     yield (
@@ -120,14 +126,14 @@ def upload(url: str) -> Iterator[Row]:
             out.writelines([os.urandom(1 << 20)] * 1024)
         os.sync()
 
-        def sending() -> lab.Command:
+        def stored() -> Path:
             request = {"url": f"{url}/files/f", "method": "PUT", "file": str(file), "fileMode": "reference"}
             seconds(adding(folder, [request]))
-            return outbox(folder, "run", "--until-idle")
+            return folder
 
         curl: lab.Command = ["curl", "-sf", "-T", file, f"{url}/files/f"]
-        ours, theirs = medians(lambda: 1024 / seconds(sending()), lambda: 1024 / seconds(curl))
-        peak = lab.mebibytes(folder, sending())
+        ours, theirs = medians(lambda: 1024 / time_to_send(stored()), lambda: 1024 / seconds(curl))
+        peak = lab.mebibytes(folder, outbox(stored(), "run", "--until-idle"))
     yield (
         "Upload 1 GiB by `reference`",
         f"{ours:,.0f} MiB/s",
@@ -178,7 +184,7 @@ def scale(url: str) -> Iterator[Row]:
             (folder / "file").write_bytes(bytes(1024 * count))
             ranges = [{"url": url, "range": {"start": 1024 * n, "end": 1024 * (n + 1)}} for n in range(count)]
             taken = seconds(adding(folder, [{"file": str(folder / "file"), "parts": ranges}]))
-            return taken + seconds(outbox(folder, "run", "--until-idle"))
+            return taken + time_to_send(folder)
 
     def results(count: int) -> float:
         with scratch() as folder:

@@ -17,6 +17,9 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
+/// Commits enough to pass a checkpoint, after which the WAL no longer grows and a flush costs less.
+constexpr int kWarmUp = 1000;
+
 std::string kibibyte() { return '"' + std::string(1022, 'x') + '"'; }
 
 template <class Work>
@@ -45,18 +48,21 @@ Seconds plainInserts(const std::string& folder, int count, int toAFlush) {
   Database database(folder + "/plain.db", nullptr);
   database.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE requests (body TEXT)");
   const std::string body = kibibyte();
-  return timed(count / toAFlush, [&](int /*n*/) {
+  const auto commit = [&](int /*n*/) {
     database.run("BEGIN");
     for (int row = 0; row < toAFlush; ++row) database.run("INSERT INTO requests VALUES (?)", body);
     database.run("COMMIT");
-  });
+  };
+  if (toAFlush == 1) timed(kWarmUp, commit);
+  return timed(count / toAFlush, commit);
 }
 
 Seconds awaitedEnqueues(const std::string& folder, int count) {
   Queue queue({.directory = folder, .start = false}, curlTransport());
   const Request request{.url = "http://127.0.0.1:9/", .data = JsonText::parse(kibibyte())};
-  queue.enqueue(request).get();
-  return timed(count, [&](int /*n*/) { queue.enqueue(request).get(); });
+  const auto enqueue = [&](int /*n*/) { queue.enqueue(request).get(); };
+  timed(kWarmUp, enqueue);
+  return timed(count, enqueue);
 }
 
 /// The median. It is negative if the server has the request before its caller has woken up.
