@@ -201,18 +201,19 @@ Disk& systemDisk() {
 
 void makeFolders(Disk& disk, const std::string& path) {
   const std::string parent = std::filesystem::path(path).parent_path().string();
-  if (const auto existing = disk.info(path)) {
-    if (existing->regular) throw DiskError(ENOTDIR, "use", path);
-    // Whoever made a folder that is still empty may have died before flushing its name.
-    if (!disk.list(path).empty()) return;
-  } else {
+  const auto existing = disk.info(path);
+  if (existing && existing->regular) throw DiskError(ENOTDIR, "use", path);
+  if (!existing) {
     makeFolders(disk, parent);
     disk.makeFolder(path);
   }
   try {
-    disk.open(parent)->sync();
+    // Whoever made a folder that is still empty may have died before flushing its name.
+    if (!existing || disk.list(path).empty()) disk.open(parent)->sync();
   } catch (const DiskError& error) {
-    if (error.number() != EACCES && error.number() != EPERM) throw;  // A parent that is closed to us is not our work.
+    // A folder that may not be read, or that takes no flush, is the system's.
+    const int number = error.number();
+    if (number != EACCES && number != EPERM && number != EINVAL && number != EROFS) throw;
   }
 }
 

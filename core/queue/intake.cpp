@@ -103,6 +103,8 @@ std::optional<std::string> Intake::enqueue(const std::shared_ptr<Submission>& su
   if (!comparison.filesKept) {
     if (stored) ledger_.removeFolderAfterCommit(stored->folder);
     record.folder = given.stagedFolder;
+    // Files whose row is lost with a damaged WAL are swept, so the row leaves the WAL as soon as the queue is quiet.
+    if (record.folder) context_.store.markForScrub();
     context_.turn.afterCommit.emplace_back([submission] { submission->stagedFolder.reset(); });
   }
   given.content.ownsFiles = record.folder && !given.content.files.empty();

@@ -35,18 +35,21 @@ bool readable(const Read& read) {
 
 void copyTable(Database& from, Database& to, const std::string& table, bool hasRowIds) {
   std::int64_t last = 0;
-  const auto copyRest = [&] {
-    const std::string sql = hasRowIds ? "SELECT rowid, * FROM " + table + " WHERE rowid > " + std::to_string(last)
-                                      : "SELECT 0, * FROM " + table;
-    from.copyRows(sql, to, table, last);
-  };
-  // The rows behind a bad page are found by trying the next ids, in steps that grow slowly.
-  constexpr int kTriesPerStep = 48;
-  for (int tries = 0; tries < 26 * kTriesPerStep; ++tries) {
-    const std::int64_t before = last;
-    if (readable(copyRest) || !hasRowIds) return;
-    if (last > before) tries = 0;
-    if (__builtin_add_overflow(last, std::int64_t{1} << (tries / kTriesPerStep), &last)) return;
+  const auto copy = [&](const std::string& sql) { return readable([&] { from.copyRows(sql, to, table, last); }); };
+  if (!hasRowIds) {
+    copy("SELECT 0, * FROM " + table);
+    return;
+  }
+  // The rows behind a bad page are found by trying later ids, in steps that grow, and then going back to it.
+  const std::string select = "SELECT rowid, * FROM " + table + " WHERE rowid ";
+  constexpr int kTriesPerStep = 8;
+  for (int tries = 0; tries < 48 * kTriesPerStep; ++tries) {
+    const std::int64_t start = last;
+    const bool reachedEnd = copy(select + "> " + std::to_string(start));
+    if (tries > 0 && (reachedEnd || last > start))
+      copy(select + "<= " + std::to_string(start) + " ORDER BY rowid DESC");
+    if (last > start) tries = 0;
+    if (reachedEnd || __builtin_add_overflow(last, std::int64_t{1} << (tries / kTriesPerStep), &last)) return;
   }
 }
 
@@ -69,13 +72,18 @@ void copyWhatReads(const Folder& folder, Database& fresh) {
   fresh.execute("COMMIT");
 }
 
-/// Mends what the rows that are lost leave hanging.
+/// Mends what the rows that are lost leave hanging. A completed or cancelled request has a result until it is gone.
 constexpr const char* kMend = R"sql(
 DELETE FROM settings WHERE rowid < (SELECT max(rowid) FROM settings);
 DELETE FROM contents WHERE seq NOT IN (SELECT seq FROM requests);
 DELETE FROM parts WHERE seq NOT IN (SELECT seq FROM requests);
 UPDATE requests SET behind = 0
   WHERE seq IN (SELECT min(seq) FROM requests WHERE held_lane IS NOT NULL GROUP BY held_lane HAVING min(behind) = 1);
+UPDATE requests SET state = 0 WHERE state = 1 AND NOT EXISTS (SELECT 1 FROM tasks WHERE key LIKE 'outbox:' || seq || ':%');
+INSERT OR IGNORE INTO results (event_id, id, key, generation, deliveries, kind, at, attempts, vars)
+  SELECT 'salvaged-' || generation, id, key, generation, 0, state - 4, updated_at, attempts, coalesce(vars, 'null')
+  FROM requests AS r LEFT JOIN contents USING (seq) WHERE state IN (4, 6) AND generation != 0
+  AND NOT EXISTS (SELECT 1 FROM results WHERE id = r.id AND generation = r.generation);
 )sql";
 
 void rebuild(const Folder& folder, const std::string& path, Time now) {
@@ -125,10 +133,15 @@ void salvage(const Folder& folder, Time now) {
   disk.remove(markPath(folder));
 }
 
-std::optional<Diagnostic> rescueAllBodies(const Folder& folder, Time now) {
+std::optional<Diagnostic> rescueRemains(const Folder& folder, Time now) {
   Disk& disk = folder.disk();
-  if (!disk.info(folder.bodies()) || disk.list(folder.bodies()).empty()) return std::nullopt;
-  rescue(folder, folder.bodies(), now);
+  const std::string wal = folder.database() + "-wal";
+  const auto isEmpty = [&](const std::string& path) { return disk.info(path).value_or(FileInfo()).size == 0; };
+  const bool strayWal = isEmpty(folder.database()) && !isEmpty(wal);
+  const bool hasBodies = disk.info(folder.bodies()) && !disk.list(folder.bodies()).empty();
+  if (hasBodies) rescue(folder, folder.bodies(), now);
+  if (strayWal) rescue(folder, wal, now);
+  if (!strayWal && !hasBodies) return std::nullopt;
   return Diagnostic{now, "error", "the queue's database was gone; the files of its requests are in " + rescueName(now)};
 }
 

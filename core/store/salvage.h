@@ -15,8 +15,9 @@ std::unique_ptr<Database> connectTo(const Folder& folder);
 /// any point leaves the work to the next call.
 void salvage(const Folder& folder, Time now);
 
-/// For a store with no database, whose kept files would all look like orphans. Unset if there are none.
-std::optional<Diagnostic> rescueAllBodies(const Folder& folder, Time now);
+/// For a store whose database is gone or empty: SQLite would delete its WAL, and its kept files would all look like
+/// orphans. Unset if it has neither.
+std::optional<Diagnostic> rescueRemains(const Folder& folder, Time now);
 
 /// They hold tokens too.
 void eraseRescued(const Folder& folder);

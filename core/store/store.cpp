@@ -15,6 +15,7 @@ std::int64_t sizeOf(Disk& disk, const std::string& path) { return disk.info(path
 std::unique_ptr<Database> openDatabase(const Folder& folder, Time now) {
   Disk& disk = folder.disk();
   salvage(folder, now);
+  auto loss = sizeOf(disk, folder.database()) == 0 ? rescueRemains(folder, now) : std::nullopt;
   // SQLite would make it readable to all. Its WAL takes the permissions of this file.
   if (!disk.info(folder.database())) disk.create(folder.database());
   try {
@@ -22,7 +23,7 @@ std::unique_ptr<Database> openDatabase(const Folder& folder, Time now) {
     database->checkpointOnClose(sizeOf(disk, folder.database() + "-wal") == 0);
     const bool isNew = formatVersion(*database) == 0;
     database->checkpointOnClose(true);
-    const auto loss = isNew ? rescueAllBodies(folder, now) : std::nullopt;
+    if (isNew && !loss) loss = rescueRemains(folder, now);
     database->execute(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL; PRAGMA temp_store = MEMORY;"
         "PRAGMA journal_size_limit = 8388608");

@@ -12,7 +12,8 @@ using testing::HasSubstr;
 constexpr std::size_t kPage = 4096;
 constexpr std::size_t kRequests = 60;
 
-/// A closed queue of requests that each hold the only copy of a file. Half are in one lane, and one has a result.
+/// A killed queue of requests that each hold the only copy of a file. Half are in one lane, some are running, and one
+/// has a result.
 class Stored {
  public:
   Stored() {
@@ -26,7 +27,10 @@ class Stored {
       rig.await(rig.queue().enqueue(request));
     }
     rig.respond(rig.wire.open[0], 200);
-    rig.close();
+    rig.advance(Duration(2000));
+    disk.failAfter(0, true);
+    rig.kill();
+    disk.heal();
     disk.open("/queue")->sync();
   }
 
@@ -47,6 +51,8 @@ class Stored {
         throw Error(ErrorCode::Storage, rig.await(rig.queue().takeDiagnostics()).at(0).message);
       }
       EXPECT_EQ(rig.queue().rows({.states = {State::Queued}}).size(), 0);
+      EXPECT_EQ(rig.queue().rows({.states = {State::Running}}).size(), 1);
+      EXPECT_LE(rig.queue().rows({.states = {State::Completed}}).size(), rig.results().size());
       completed = static_cast<std::size_t>(std::ranges::count(rig.results(), ResultKind::Completed, &Result::kind));
       rig.close();
       return "";
@@ -100,6 +106,18 @@ TEST(Damage, ADatabaseCutOffAnywhereKeepsMoreTheLaterTheCut) {
     }
   }
   EXPECT_EQ(kept, kRequests);
+}
+
+TEST(Damage, TheWalOfADatabaseThatWasEmptiedIsKept) {
+  Stored stored;
+  stored.rig.enqueue(R"({"data":"in the WAL alone"})");
+  stored.disk.failAfter(0, true);
+  stored.rig.kill();
+  stored.disk.heal();
+  stored.damage([](std::string& bytes) { bytes.clear(); });
+  stored.expectRecovery();
+  const auto holdsIt = [](const auto& file) { return file.second.find("in the WAL alone") != std::string::npos; };
+  EXPECT_TRUE(std::ranges::any_of(stored.disk.filesBelow("/queue"), holdsIt));
 }
 
 TEST(Damage, APowerCutAtEachStepOfTheRepairLosesNothingMore) {

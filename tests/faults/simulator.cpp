@@ -123,7 +123,12 @@ class Life {
       {1, [&] { (void)world_.queue().setWifiOnly(below(2) == 0), world_.step(); }},
       {4, [&] { world_.step(); }},
       {2, [&] { world_.rig.holdJobs = below(3) == 0; }},
-      {1, [&] { world_.rig.now += anyOf(std::array<Duration, 4>{-1h, -2s, 5h, 400h}), world_.step(); }},
+      {1,
+       [&] {
+         world_.rig.now += anyOf(std::array<Duration, 4>{-1h, -2s, 5h, 400h});
+         world_.checker.clockJumped();
+         world_.step();
+       }},
       {2, [&] { world_.disk.failAfter(below(40), below(3) == 0); }},
       {1, [&] { world_.disk.fill(below(20'000)); }},
       {4, [&] { world_.disk.heal(); }, true},

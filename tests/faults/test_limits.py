@@ -42,6 +42,7 @@ LIMITS = {
     "headers": (64 * KIB, lambda n: {"headers": {"A": "x" * (n - len("A"))}}),
     "vars": (MIB, lambda n: {"vars": "x" * (n - 2)}),
     "data": (32 * MIB, lambda n: {"data": "x" * (n - 2)}),
+    "strings": (32 * MIB, lambda n: {"form": [{"name": "a", "string": "x" * n}]}),
     "nested": (256, lambda n: {"data": nested(n)}),
     "parts": (10_000, lambda n: {"file": f"{n}-bytes", "parts": tiling(URL, n, 1)}),
     "form": (10_000, lambda n: {"form": [{"name": "a", "string": ""}] * n}),

@@ -5,7 +5,6 @@ import os
 import random
 import signal
 import subprocess
-from collections import defaultdict
 
 import pytest
 from driver import OPTIMISED, ROOT, until
@@ -35,13 +34,16 @@ def test_every_send_gets_a_worker_and_is_sent_once(outbox, server, rounds):
 
 def test_with_workers_killed_nothing_is_lost_or_doubled(outbox, server, rounds):
     answer = server.default
-    workers = []
+    workers, killed = [], set()
 
     def kill_workers_now_and_then(seen):
         if len(server.seen) % 6 == 0:
             for process in workers:
-                process.kill()
+                if process.poll() is None:
+                    killed.add(process.pid)
+                    process.kill()
             for pid in outbox.detached():
+                killed.add(pid)
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
         answer(seen)
@@ -55,9 +57,8 @@ def test_with_workers_killed_nothing_is_lost_or_doubled(outbox, server, rounds):
     server.default = answer
     until(lambda: outbox.start("run", "--until-idle").wait() == 0)
 
-    assert sorted(result["id"] for result in outbox.results()) == sorted(f"{r}-{n}" for r in rounds for n in range(25))
-    request_ids = defaultdict(set)
-    for seen in server.seen:
-        request_ids[seen.path].add(seen.headers["x-request-id"])
-    assert sum(map(len, request_ids.values())) == len(server.seen)
-    assert len(request_ids) == 25 * len(rounds)
+    results = sorted((result["id"], result["kind"]) for result in outbox.results())
+    assert results == sorted((f"{r}-{n}", "completed") for r in rounds for n in range(25))
+    assert len(set(server.paths())) == len(results)
+    assert killed
+    assert len(server.seen) - len(results) <= 8 * len(killed)

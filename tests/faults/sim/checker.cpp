@@ -25,6 +25,7 @@ void Checker::retrying(const std::string& id) {
   ++story.starts;
   story.lastChange = story.lastStart = ++mark_;
   story.parked = false;
+  story.waitEnds = {};
 }
 
 void Checker::excuseAll(Story& story) {
@@ -92,6 +93,7 @@ void Checker::told(const Result& result) {
             "one generation has two results");
     settled_.insert(generation);
   }
+  if (result.error) toldErrors_.insert(order.number);
   requireCause(result, order);
 }
 
@@ -155,6 +157,7 @@ void Checker::taskMade(const Task& task) {
   require(!paused_, order.id, "it was sent while the queue was paused");
   require(!story.parked, order.id, "it was sent while it was parked");
   require(sent.token >= oldestToken_, order.id, "it was sent with a token that was replaced");
+  requireWaitKept(task);
   requireLaneOrder(order);
   if (sent.key.empty()) return;
   require(!settled_.contains(sent.generation), order.id, "it was sent after its result was told");
@@ -187,10 +190,27 @@ void Checker::heard401(const Task& task, const std::vector<Row>& rows) {
   stories_[id].parked = true;
 }
 
+void Checker::mustWait(const Task& task, Time until) {
+  const Order& order = orders.at(static_cast<std::size_t>(Sent(task).body));
+  // Of parts that fail together, only the first earns a wait.
+  if (order.kind != Order::Kind::Parts && order.kind != Order::Kind::S3) stories_[order.id].waitEnds = until;
+}
+
+void Checker::requireWaitKept(const Task& task) {
+  const Sent sent(task);
+  const std::string& id = orders.at(static_cast<std::size_t>(sent.body)).id;
+  require(sent.startsAt >= stories_[id].waitEnds, id, "it was sent before its wait had ended");
+}
+
+void Checker::clockJumped() {
+  for (auto& [id, story] : stories_) story.waitEnds = {};
+}
+
 void Checker::crashed(bool powerCut) {
   removalsUnderWay_ = 0;
   if (!powerCut) return;
   accepted_.clear();
+  clockJumped();
   for (auto& [id, story] : stories_) story.parked = false;
 }
 

@@ -49,7 +49,13 @@ class Checker {
   void mustNotRepeat(const Task& task);
   /// The queue has taken in a 401 for a task that it was waiting for.
   void heard401(const Task& task, const std::vector<Row>& rows);
+  /// The queue has taken in a failure of a task that it was waiting for, which earns a wait.
+  void mustWait(const Task& task, Time until);
+  void requireWaitKept(const Task& task);
+  void clockJumped();
   void crashed(bool powerCut);
+
+  [[nodiscard]] bool toldErrorOf(const Row& row) const { return toldErrors_.contains(orderOf(row.vars).number); }
 
  private:
   /// A call after which a request may be gone.
@@ -68,6 +74,7 @@ class Checker {
     std::set<std::string> generations, eventIds;
     std::map<std::string, int> owed;  ///< Results that were told and must stay, with the mark at that time.
     bool parked = false;
+    Time waitEnds;
   };
 
   [[nodiscard]] const Order& orderOf(const JsonText& vars) const;
@@ -88,7 +95,7 @@ class Checker {
   std::map<std::string, int> bodies_;                            ///< By generation.
   std::map<std::string, std::string> results_;                   ///< By generation.
   std::set<std::string> settled_, accepted_, refused_, acknowledging_, acknowledged_;
-  std::set<int> refusedOrders_;
+  std::set<int> refusedOrders_, toldErrors_;
   std::map<std::string, int> newestInLane_;
 };
 

@@ -41,6 +41,9 @@ Sent::Sent(const Task& task)
       key(test::headerOf(task, "Idempotency-Key")),
       generation(key.substr(0, 37)),
       requestId(test::headerOf(task, "X-Request-Id")),
-      token(std::stoi(test::headerOf(task, "Authorization"))) {}
+      token(std::stoi(test::headerOf(task, "Authorization"))),
+      // A request id begins with the time at which it was made.
+      startsAt(task.startAt.value_or(
+          Time(Duration(std::stoll(requestId.substr(0, 8) + requestId.substr(9, 4), nullptr, 16))))) {}
 
 }  // namespace outbox::sim

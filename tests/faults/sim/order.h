@@ -41,6 +41,7 @@ struct Sent {
   std::string generation;  ///< The key without the step's suffix.
   std::string requestId;
   int token = 0;
+  Time startsAt;
 };
 
 }  // namespace outbox::sim

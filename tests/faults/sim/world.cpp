@@ -177,7 +177,7 @@ void World::close() {
   up_ = false;
   rig.close();
   noteTasks();
-  checker.crashed(true);  // On a failing disk, outcomes that waited in memory are lost.
+  checker.crashed(disk.failures > 0);  // On a failing disk, outcomes that waited in memory are lost.
   if (!rig.wire.capabilities.outlivesProcess) outcomes.clear();
 }
 
@@ -272,9 +272,15 @@ void World::deliver(std::size_t index, bool keepCopy) {
   rig.wire.events->finished(ended.task.key, ended.outcome);
   atRest_ = false;
   if (!expected || random() % 3 == 0) return;
+  const std::size_t madeBefore = rig.wire.made.size();
   settle();
-  if (atRest_ && succeeded(ended.outcome)) checker.mustNotRepeat(ended.task);
-  if (atRest_ && ended.outcome.response && ended.outcome.response->status == 401) checker.heard401(ended.task, rows());
+  if (!atRest_ || !ended.outcome.response) return;
+  const int status = ended.outcome.response->status;
+  if (succeeded(ended.outcome)) checker.mustNotRepeat(ended.task);
+  if (status == 401) checker.heard401(ended.task, rows());
+  if (status != 429 && status != 503) return;
+  checker.mustWait(ended.task, rig.now + (status == 429 ? 30s : 800ms));
+  for (std::size_t i = madeBefore; i < rig.wire.made.size(); ++i) checker.requireWaitKept(rig.wire.made[i]);
 }
 
 void World::answerList() {
@@ -339,7 +345,7 @@ void World::calmRound() {
   advance(10ms);
   const std::vector<Row> left = rows();
   for (const Row& row : left) {
-    if (row.state == State::Error) cancel(row.id);
+    if (row.state == State::Error && checker.toldErrorOf(row)) cancel(row.id);
   }
   if (std::ranges::count(left, State::AwaitingAuth, &Row::state) > 0) renewToken();
   if (std::ranges::count(left, State::Paused, &Row::state) > 0) setPaused(false);

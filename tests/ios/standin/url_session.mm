@@ -201,6 +201,7 @@ struct Link {
 - (id)task:(NSUInteger)identifier upload:(BOOL)upload {
   const std::scoped_lock lock(_mutex);
   if (!_tasks.contains(identifier)) {
+    // NOLINTNEXTLINE(bugprone-branch-clone): it does not tell the two classes apart.
     NSURLSessionTask* task = upload ? [NSURLSessionUploadTask new] : [NSURLSessionDownloadTask new];
     task.link = &_link;
     task.taskIdentifier = identifier;
