@@ -31,7 +31,7 @@ class Stored {
     disk.failAfter(0, true);
     rig.kill();
     disk.heal();
-    disk.open("/queue")->sync();
+    disk.open("/queue/outbox.db-wal")->sync();
   }
 
   /// Changes the database behind the queue's back.
