@@ -8,11 +8,11 @@ TARBALL=$ROOT/build/package.tgz
 JOBS=$(getconf _NPROCESSORS_ONLN)
 # The exit code of a suite whose toolchain cannot be installed.
 SKIPPED=77
-BUILD_PACKAGES=(g++ cmake ninja-build libsqlite3-dev libcurl4-openssl-dev nlohmann-json3-dev libcli11-dev libfmt-dev)
+BUILD_PACKAGES=(g++ ccache cmake ninja-build libsqlite3-dev libcurl4-openssl-dev nlohmann-json3-dev libcli11-dev libfmt-dev)
 TEST_PACKAGES=(libgtest-dev libgmock-dev librapidcheck-dev zlib1g-dev)
 OPTIMISED=(-DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG")
 DEBUG=(-DCMAKE_BUILD_TYPE=Debug -DOUTBOX_BUILD_TESTS=ON -DOUTBOX_INSTALL=OFF)
-# Lets ccache, where it is installed, share objects between checkouts.
+# Lets ccache share objects between checkouts.
 export CCACHE_BASEDIR=$ROOT CCACHE_NOHASHDIR=1
 
 say() { printf '\n== %s\n' "$*" >&2; }
