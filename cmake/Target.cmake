@@ -2,6 +2,7 @@ include_guard(GLOBAL)
 
 option(OUTBOX_WERROR "Treat warnings as errors" OFF)
 option(OUTBOX_UNITY "Compile sources in batches, which is about three times faster from scratch" ON)
+set(OUTBOX_BATCH 16 CACHE STRING "Sources in a batch. 0 means all, which takes the least CPU time and the most memory")
 
 # The settings that every target of the project shares. It may include the core's private headers.
 function(outbox_configure target)
@@ -15,5 +16,5 @@ function(outbox_configure target)
   target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../core")
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
                                              VISIBILITY_INLINES_HIDDEN ON CXX_VISIBILITY_PRESET hidden)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${OUTBOX_UNITY} UNITY_BUILD_BATCH_SIZE 16)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${OUTBOX_UNITY} UNITY_BUILD_BATCH_SIZE ${OUTBOX_BATCH})
 endfunction()

@@ -12,6 +12,8 @@ BUILD_PACKAGES=(g++ ccache cmake ninja-build libsqlite3-dev libcurl4-openssl-dev
 TEST_PACKAGES=(libgtest-dev libgmock-dev librapidcheck-dev zlib1g-dev)
 OPTIMISED=(-DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG")
 DEBUG=(-DCMAKE_BUILD_TYPE=Debug -DOUTBOX_BUILD_TESTS=ON -DOUTBOX_INSTALL=OFF)
+# CI never rebuilds, and has other work for its second core.
+[[ -z ${CI:-} ]] || DEBUG+=(-DOUTBOX_BATCH=0)
 # Lets ccache share objects between checkouts.
 export CCACHE_BASEDIR=$ROOT CCACHE_NOHASHDIR=1
 

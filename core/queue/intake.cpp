@@ -100,13 +100,7 @@ std::optional<std::string> Intake::enqueue(const std::shared_ptr<Submission>& su
   }
 
   Record record = prepareRecord(given, stored, action);
-  if (!comparison.filesKept) {
-    if (stored) ledger_.removeFolderAfterCommit(stored->folder);
-    record.folder = given.stagedFolder;
-    // Files whose row is lost with a damaged WAL are swept, so the row leaves the WAL as soon as the queue is quiet.
-    if (record.folder) context_.store.markForScrub();
-    context_.turn.afterCommit.emplace_back([submission] { submission->stagedFolder.reset(); });
-  }
+  if (!comparison.filesKept) takeStagedFolder(submission, record);
   given.content.ownsFiles = record.folder && !given.content.files.empty();
   if (action == SameId::Update && comparison.stored) {
     // Its attempts so far carried this key.
@@ -224,6 +218,13 @@ void Intake::stage(const std::shared_ptr<Submission>& submission) {
         commands_.lookAgain();
       });
   submission->staging = true;
+}
+
+void Intake::takeStagedFolder(const std::shared_ptr<Submission>& submission, Record& record) {
+  ledger_.removeFolderAfterCommit(std::exchange(record.folder, submission->stagedFolder));
+  // Files whose row is lost with a damaged WAL are swept, so the row leaves the WAL as soon as the queue is quiet.
+  if (record.folder) context_.store.markForScrub();
+  context_.turn.afterCommit.emplace_back([submission] { submission->stagedFolder.reset(); });
 }
 
 Record Intake::prepareRecord(const Submission& submission, const std::optional<Record>& stored, SameId action) {

@@ -60,6 +60,7 @@ class Intake {
   void compare(const Submission& submission, const Record& record, Comparison& comparison);
   Comparison compareWithBlob(Submission& submission, const Record& record, const Content& stored);
   void stage(const std::shared_ptr<Submission>& submission);
+  void takeStagedFolder(const std::shared_ptr<Submission>& submission, Record& record);
   Record prepareRecord(const Submission& submission, const std::optional<Record>& stored, SameId action);
   void write(const Submission& submission, Record& record);
   void removeSourcesAfterCommit(const Content& content, const std::optional<std::string>& folder);

@@ -1,6 +1,8 @@
 // Each call on the disk fails in turn, in SQLite and in the body files.
 #include <gtest/gtest.h>
 
+#include <cstdlib>
+
 #include "faults/sim/world.h"
 
 namespace outbox::sim {
@@ -45,8 +47,11 @@ class EveryCall : public testing::TestWithParam<std::tuple<bool, Fault>> {};
 
 TEST_P(EveryCall, FailsInTurnAndEveryPromiseHolds) {
   const auto [outlives, fault] = GetParam();
-  std::int64_t skip = 0;
-  for (;; ++skip) {
+  const char* share = std::getenv("OUTBOX_EVERY_NTH_CALL");  // NOLINT(concurrency-mt-unsafe): there is one thread.
+  const int stride = share != nullptr ? std::stoi(share) : 1;
+  // Of the three faults, each call then still meets one.
+  std::int64_t skip = static_cast<int>(fault) % stride;
+  for (;; skip += stride) {
     SCOPED_TRACE("call " + std::to_string(skip));
     World world(outlives, static_cast<std::uint64_t>(skip), nullptr);
     ASSERT_NO_THROW(live(world, skip, fault != Fault::Once));
@@ -55,7 +60,7 @@ TEST_P(EveryCall, FailsInTurnAndEveryPromiseHolds) {
     ASSERT_NO_THROW(world.calmDown());
   }
   EXPECT_GT(skip, 300);
-  std::cout << skip << " calls failed in turn\n";
+  std::cout << "failed in turn up to call " << skip << '\n';
 }
 
 INSTANTIATE_TEST_SUITE_P(Disk, EveryCall,

@@ -32,7 +32,7 @@ def test_a_program_builds_against_the_installed_package(tmp_path, server):
 
 def test_a_program_builds_from_a_git_url(tmp_path, server):
     commit = run("git", "-C", ROOT, "rev-parse", "HEAD").strip()
-    build_and_send(tmp_path, server, f"-DOUTBOX_GIT={ROOT.as_uri()}", f"-DOUTBOX_COMMIT={commit}")
+    build_and_send(tmp_path, server, f"-DOUTBOX_GIT={ROOT.as_uri()}", f"-DOUTBOX_COMMIT={commit}", "-DOUTBOX_BATCH=0")
 
 
 def test_the_deb_holds_a_working_command_and_its_unit(tmp_path):
