@@ -129,6 +129,7 @@ TEST(Damage, APowerCutAtEachStepOfTheRepairLosesNothingMore) {
     stored.damage([](std::string& bytes) { bytes.resize(bytes.size() - kPage); });
     ASSERT_THAT(stored.start(), HasSubstr("is damaged"));
     stored.rig.options.start = false;
+    stored.disk.failures = 0;
     stored.disk.failAfter(skip, true);
     try {
       stored.rig.open();
