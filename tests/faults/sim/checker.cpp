@@ -152,7 +152,7 @@ void Checker::taskMade(const Task& task) {
   const Sent sent(task);
   const Order& order = orders.at(static_cast<std::size_t>(sent.body));
   Story& story = stories_[order.id];
-  require(attempts_.emplace(sent.requestId, std::pair(sent.generation, ++mark_)).second, order.id,
+  require(attempts_.emplace(sent.requestId, std::pair(sent.generation, tasksLag ? 0 : ++mark_)).second, order.id,
           "an X-Request-Id was used twice");
   require(!paused_, order.id, "it was sent while the queue was paused");
   require(!story.parked, order.id, "it was sent while it was parked");

@@ -17,6 +17,8 @@ class Checker {
 
   /// By number, from 0.
   std::deque<Order> orders;
+  /// Files were still being written at the last look, so a task that shows now may be older than any call.
+  bool tasksLag = false;
 
   // A call was made. Each gives a mark for its answer.
   int enqueuing(const Order& order);

@@ -321,6 +321,7 @@ std::vector<Row> World::rows() {
 void World::check() {
   if (violation_) throw Violation(*violation_);
   noteTasks();
+  checker.tasksLag = !rig.jobs.empty();
   for (const Row& row : rows()) {
     if (log_ != nullptr) say("    " + row.id + " #" + row.vars.str() + ' ' + std::string(name(row.state)));
   }
