@@ -16,6 +16,11 @@ std::unique_ptr<Database> openDatabase(const Folder& folder, Time now) {
   Disk& disk = folder.disk();
   salvage(folder, now);
   auto loss = sizeOf(disk, folder.database()) == 0 ? rescueRemains(folder, now) : std::nullopt;
+  // Rows show what a killed process committed with no flush, even if no turn can commit. This needs no free space.
+  if (const std::string wal = folder.database() + "-wal"; sizeOf(disk, wal) > 0) {
+    disk.open(wal)->sync();
+    disk.open(folder.root())->sync();
+  }
   // SQLite would make it readable to all. Its WAL takes the permissions of this file.
   if (!disk.info(folder.database())) disk.create(folder.database());
   try {

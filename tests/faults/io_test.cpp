@@ -43,6 +43,26 @@ void live(World& world, std::int64_t failingCall, bool forGood) {
   world.settle();
 }
 
+TEST(Start, AResultThatAKilledProcessDidNotFlushIsNotShownUntilItIs) {
+  for (std::int64_t skip = 0; skip < 100; ++skip) {
+    World world(false, 0, nullptr);
+    world.launch();
+    for (const char* id : {"a", "b"}) world.enqueue({.body = -1, .id = id, .expiresAt = world.rig.now + 336h});
+    world.settle();
+    world.serve(world.dueTasks().at(0), World::Mood::Willing);
+    world.deliver(0, false);
+    world.step();
+    world.crash(false);
+    world.disk.failAfter(skip, true);
+    if (world.launch()) {
+      world.disk.heal();
+      world.checker.rowsAre(world.queue().rows());
+    }
+    world.crash(true);
+    ASSERT_NO_THROW(world.calmDown()) << "call " << skip;
+  }
+}
+
 class EveryCall : public testing::TestWithParam<std::tuple<bool, Fault>> {};
 
 TEST_P(EveryCall, FailsInTurnAndEveryPromiseHolds) {
