@@ -1,10 +1,10 @@
-// libFuzzer over all that the project parses itself. An input's first byte chooses the parser. The queue is on a
+// libFuzzer over all that the project parses itself. OUTBOX_PARSER chooses the parser. The queue is on a
 // disk in memory and has no network, so no input can name a real file or host.
+#include <algorithm>
 #include <cstdlib>
 
 #include "codec/request_json.h"
 #include "faults/sim/memory_disk.h"
-#include "legacy/v9_format.h"
 #include "protocol/session.h"
 #include "rules/validation.h"
 #include "support/rig.h"
@@ -27,7 +27,7 @@ std::string_view takeUntil(std::string_view& text, char end) {
 class Served {
  public:
   Served() {
-    disk_.put("f", "0123456789");
+    disk.put("f", "0123456789");
     rig.options.directory = "/queue";
     session_ = std::make_unique<protocol::Session>(
         rig.queue(), [this](const std::string& message) { messages_.push_back(message); });
@@ -44,15 +44,16 @@ class Served {
         std::abort();
       }
     }
-    require(!disk_.find("/queue/outbox.damaged"));
+    require(!disk.find("/queue/outbox.damaged"));
   }
 
+  sim::MemoryDisk disk;
+
  private:
-  sim::MemoryDisk disk_;
   std::vector<std::string> messages_;
 
  public:
-  test::Rig rig{{}, disk_};
+  test::Rig rig{{}, disk};
 
  private:
   std::unique_ptr<protocol::Session> session_;
@@ -101,14 +102,39 @@ void fuzzResponses(std::string_view text) {
   served.send(R"({"op":"results"})");
 }
 
+/// Lines: the name of an upload's folder, its manifest, and entries of the journal. Whatever they hold, the import
+/// must end, the upload's bytes must still be there, and a second import must find nothing new.
 void fuzzVersion9(std::string_view text) {
-  if (text.starts_with('e')) {
-    if (const auto event = v9::parseEvent(text.substr(1))) require(!event->id.empty());
-  } else if (text.starts_with('m')) {
-    require(!v9::parseManifest(text.substr(1)).parts.empty());
-  } else {
-    require(isUtf8(v9::idOfFolder(std::string(text))));
+  const std::string name(takeUntil(text, '\n'));
+  if (name.empty() || name.find('/') != std::string::npos) return;
+  const std::string upload = "/old/rnbgupload-chunked/" + name;
+  const std::string journal = "/old/rnbgupload-events";
+  constexpr std::string_view kBlob = "the only copy of it.";
+
+  Served served;
+  makeFolders(served.disk, upload);
+  makeFolders(served.disk, journal);
+  served.disk.create(upload + "/blob")->append(kBlob);
+  served.disk.create(upload + "/manifest.json")->append(takeUntil(text, '\n'));
+  for (int entry = 0; entry < 4 && !text.empty(); ++entry) {
+    served.disk.create(journal + '/' + std::to_string(entry) + ".json")->append(takeUntil(text, '\n'));
   }
+  try {
+    const std::int64_t imported = served.rig.await(served.rig.queue().importV9("/old")).imported;
+    require(imported == std::ssize(served.rig.queue().rows()));
+    require(served.rig.await(served.rig.queue().importV9("/old")).imported == 0);
+  } catch (const Error&) {
+    std::abort();
+  }
+  served.send(R"({"op":"rows"})");
+  require(std::ranges::any_of(served.disk.filesBelow(""), [&](const auto& file) { return file.second == kBlob; }));
+}
+
+auto* chosenParser() {
+  const std::map<std::string, void (*)(std::string_view)> parsers = {
+      {"requests", fuzzRequest}, {"messages", fuzzMessages}, {"responses", fuzzResponses}, {"version9", fuzzVersion9}};
+  const char* name = std::getenv("OUTBOX_PARSER");  // NOLINT(concurrency-mt-unsafe): there is one thread.
+  return parsers.at(name != nullptr ? name : "");
 }
 
 }  // namespace
@@ -116,13 +142,9 @@ void fuzzVersion9(std::string_view text) {
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace outbox;
-  if (size == 0) return -1;
+  static auto* const fuzz = chosenParser();
   try {
-    const std::string_view text(data + 1, size - 1);
-    if (*data == 'q') fuzzRequest(text);
-    if (*data == 'm') fuzzMessages(text);
-    if (*data == 'r') fuzzResponses(text);
-    if (*data == '9') fuzzVersion9(text);
+    fuzz({data, size});
   } catch (const Error& refusal) {
     require(refusal.code() == ErrorCode::Invalid);
   }
