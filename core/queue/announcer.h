@@ -75,8 +75,7 @@ class Announcer {
   std::vector<Action> replies_;
   std::vector<Action> held_;
   bool resultThisTurn_ = false;
-  /// At first a killed process may have left results that are not flushed.
-  bool holding_ = true;
+  bool holding_ = false;
 };
 
 }  // namespace outbox

@@ -47,7 +47,7 @@ std::unique_ptr<Database> openDatabase(const Folder& folder, Time now) {
 
 Store::Store(const Folder& folder, Time now)
     : folder_(folder),
-      unflushed_(sizeOf(folder.disk(), folder.database() + "-wal") > 0),
+      needsScrub_(sizeOf(folder.disk(), folder.database() + "-wal") > 0),
       database_(openDatabase(folder, now)) {}
 
 void Store::begin(bool durable) {

@@ -38,10 +38,10 @@ class Store {
 
  private:
   const Folder& folder_;
-  /// The last process left a WAL, whose end may not be flushed.
-  bool unflushed_;
+  /// At first, whether the last process left a WAL.
+  bool needsScrub_;
   std::unique_ptr<Database> database_;
-  bool needsScrub_ = unflushed_;
+  bool unflushed_ = false;
   bool durable_ = true;
   bool hasReserve_ = false;
 
