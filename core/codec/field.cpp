@@ -45,7 +45,7 @@ std::string hintFor(std::string_view unknown, std::span<const std::string_view> 
 
 }  // namespace
 
-Field Field::operator[](std::string_view name) const {
+Field Field::operator[](std::string_view name) const& {
   if (!*this) return {nullptr, this, name};
   expect(Json::Kind::Object, "an object");
   return {json_->find(name), this, name};

@@ -19,7 +19,7 @@ class Field {
   explicit Field(const Json& root) : json_(&root) {}
 
   /// A member of this object. It may be absent, as is every member of an absent object.
-  Field operator[](std::string_view name) const;
+  Field operator[](std::string_view name) const&;
   /// Refuses any other member by name, with the nearest known one as a hint.
   void allowOnly(std::initializer_list<std::string_view> known) const;
 
@@ -31,8 +31,13 @@ class Field {
   [[nodiscard]] std::string_view name() const { return name_; }
 
   /// An array's items, or an object's members. None if the value is absent.
-  [[nodiscard]] std::vector<Field> items() const { return children(Json::Kind::Array, "an array"); }
-  [[nodiscard]] std::vector<Field> members() const { return children(Json::Kind::Object, "an object"); }
+  [[nodiscard]] std::vector<Field> items() const& { return children(Json::Kind::Array, "an array"); }
+  [[nodiscard]] std::vector<Field> members() const& { return children(Json::Kind::Object, "an object"); }
+
+  // The children of a temporary would outlive their parent.
+  void operator[](std::string_view name) const&& = delete;
+  void items() const&& = delete;
+  void members() const&& = delete;
 
   /// The value, which must be there. Types other than these are read by a `read(const Field&, T&)`.
   template <class T>

@@ -193,7 +193,8 @@ class Session::Exchange {
   /// list keeps its listener, so it is neither doubled nor dropped.
   void subscribe() {
     std::map<std::string, Subscription> subscriptions;
-    for (const Field& item : command_["events"].items()) {
+    const Field events = command_["events"];
+    for (const Field& item : events.items()) {
       const auto name = item.as<std::string>();
       if (const auto kept = session_.subscriptions_.find(name); kept != session_.subscriptions_.end()) {
         subscriptions.insert(*kept);
