@@ -11,10 +11,10 @@ set(tests "${PROJECT_SOURCE_DIR}/../..")
 set(googletest /usr/src/googletest)
 add_compile_options(-Wno-psabi)
 
+# One batch costs the least, and the other half of the suite has the second core.
+set(OUTBOX_BATCH 0 CACHE STRING "")
 # The core and SQLite, as the package's CMake file builds them.
 add_subdirectory("${OUTBOX_PACKAGE}/android" android EXCLUDE_FROM_ALL)
-# One batch costs the least, and the other half of the suite has the second core.
-set_target_properties(outbox_core PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 add_library(googletest OBJECT "${googletest}/googletest/src/gtest-all.cc" "${googletest}/googlemock/src/gmock-all.cc"
                               "${googletest}/googlemock/src/gmock_main.cc")
@@ -26,6 +26,5 @@ set_target_properties(googletest PROPERTIES UNITY_BUILD ON)
 file(GLOB sources CONFIGURE_DEPENDS "${tests}/support/*.cpp" "${tests}/core/*.cpp" *.cpp)
 add_executable(core_tests ${sources})
 outbox_configure(core_tests)
-set_target_properties(core_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(core_tests PRIVATE "${tests}")
 target_link_libraries(core_tests PRIVATE outbox_core outbox_sqlite googletest)

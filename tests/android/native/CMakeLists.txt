@@ -3,11 +3,11 @@ cmake_minimum_required(VERSION 3.22)
 project(outbox_android_tests LANGUAGES C CXX)
 
 set(OUTBOX_PACKAGE "" CACHE PATH "The unpacked npm package")
+# One batch costs the least, and the other half of the suite has the second core.
+set(OUTBOX_BATCH 0 CACHE STRING "")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 include_directories(SYSTEM "$ENV{JAVA_HOME}/include" "$ENV{JAVA_HOME}/include/linux")
 add_subdirectory("${OUTBOX_PACKAGE}/android" android)
-# One batch costs the least, and the other half of the suite has the second core.
-set_target_properties(outbox_core PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 find_package(GTest REQUIRED)
 find_package(ZLIB REQUIRED)
