@@ -73,13 +73,19 @@ void Dispatcher::dispatch(bool sending) {
 
 void Dispatcher::supplyTasks(Record& record, bool sending) {
   const bool startsLater = context_.capabilities.startsLater;
+  const Time floor = context_.conditions().trouble(record.group.origin).notBefore;
   if (record.state == State::Queued) {
-    const bool waits = record.nextAttemptAt && *record.nextAttemptAt < record.expiresAt && !record.behind;
-    if (sending && startsLater && waits) launchAndSave(record);
+    if (!sending || !startsLater || !record.nextAttemptAt || record.behind) return;
+    // The system knows nothing of the origin's Retry-After, so the task's own wait has to cover it.
+    if (const Time end = std::min(floor, record.expiresAt); *record.nextAttemptAt < end) {
+      record.nextAttemptAt = end;
+      ledger_.save(record);
+    }
+    if (*record.nextAttemptAt < record.expiresAt) launchAndSave(record);
     return;
   }
   if (record.state != State::Running) return;
-  const bool held = context_.conditions().trouble(record.group.origin).notBefore > context_.turn.now;
+  const bool held = floor > context_.turn.now;
   if (sending && !held && (startsLater || context_.conditions().networkAllows(record.group.wifi))) {
     launchAndSave(record);
   } else if (!flights_.any(record.seq)) {
@@ -97,7 +103,11 @@ void Dispatcher::start(Record& record) {
   }
   record.state = State::Running;
   ++record.attempts;
-  launchAndSave(record);
+  if (floor > context_.turn.now) {
+    ledger_.save(record);  // The tasks that it has go on, and each one's end asks for more.
+  } else {
+    launchAndSave(record);
+  }
 }
 
 void Dispatcher::launchAndSave(Record& record) {
