@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -80,7 +81,7 @@ class SystemFile final : public File {
 #ifndef __APPLE__
     if (::posix_fallocate(fd_, 0, size) == 0) return;
 #endif
-    append(std::string(static_cast<std::size_t>(size), '\0'));
+    append(std::string(static_cast<std::size_t>(std::max<std::int64_t>(size - info().size, 0)), '\0'));
   }
 
   void sync() override {

@@ -36,7 +36,7 @@ class File {
   /// Gives 0 at the end.
   virtual std::size_t readAt(std::int64_t offset, char* buffer, std::size_t capacity) = 0;
   virtual void append(std::string_view bytes) = 0;
-  /// Takes up `size` bytes of the disk.
+  /// Grows the file to `size` bytes, which take up room on the disk.
   virtual void allocate(std::int64_t size) = 0;
   /// Returns once the content would survive a power cut. For a folder: the names in it.
   virtual void sync() = 0;
@@ -75,6 +75,9 @@ class Disk {
 };
 
 Disk& systemDisk();
+
+/// 0 if nothing is there.
+inline std::int64_t sizeOf(Disk& disk, const std::string& path) { return disk.info(path).value_or(FileInfo()).size; }
 
 /// Makes the folder and any missing parents, durably.
 void makeFolders(Disk& disk, const std::string& path);

@@ -52,14 +52,20 @@ std::optional<Time> Engine::step() noexcept {
     commands_.reject(*error, true);
     error = tryTurn(true);
   }
+  handoff_.cancelUndone();
+  const bool usesCallsReserve = error && !commands_.empty() && tryTurn(false);
+  if (usesCallsReserve) {
+    context_.store.releaseCallsReserve();
+    if (tryTurn(false)) commands_.reject(*error, false);
+  }
   if (error) {
-    if (!commands_.empty() && tryTurn(false)) commands_.reject(*error, false);
     whileFailing(*error);
   } else {
     upkeep_.recovered();
     upkeep_.scrubIfDue(!flights_.empty(), lastTurn);
   }
   context_.announcer.release();
+  if (usesCallsReserve) context_.store.retakeCallsReserve();
 
   if (closing_) advanceClose();
   keepEarlier(wakeAt_, upkeep_.wakeAt(!flights_.empty()));

@@ -1,17 +1,19 @@
 #include "queue/handoff.h"
 
+#include <algorithm>
 #include <set>
 
 namespace outbox {
 
 void Handoff::start(Flight flight, const Record& record, Task task, std::vector<Segment> body) {
+  if (reclaim(flight, record)) return;
   flight.firstList.reset();
   flights_.add(flight, record);
   auto segmented = std::make_shared<const SegmentedBody>(context_.environment.disk, std::move(body));
   task.body = segmented;
   // A turn with no flush acts on no call, so the request is safe already, and may travel while the turn commits.
-  if (!context_.turn.durable && !context_.capabilities.needsBodyFile) {
-    context_.turn.onRollback.emplace_back([this, key = task.key] { transport_.cancel(key); });
+  if (!context_.turn.durable && !context_.capabilities.needsBodyFile && context_.store.hasResultsReserve()) {
+    context_.turn.onRollback.emplace_back([this, flight] { undone_.push_back(flight); });
     handOver(flight.key, std::move(task));
     return;
   }
@@ -23,6 +25,23 @@ void Handoff::start(Flight flight, const Record& record, Task task, std::vector<
       handOver(key, std::move(task));
     }
   });
+}
+
+bool Handoff::reclaim(Flight flight, const Record& record) {
+  const auto purposeOf = [](const Flight& of) {
+    return std::tie(of.key.seq, of.key.generation, of.key.step, of.credentials, of.exchange);
+  };
+  const auto same = std::ranges::find(undone_, purposeOf(flight), purposeOf);
+  if (same == undone_.end()) return false;
+  flight.key = same->key;
+  undone_.erase(same);
+  context_.turn.onRollback.emplace_back([this, flight] { undone_.push_back(flight); });
+  flights_.add(flight, record);
+  return true;
+}
+
+void Handoff::cancelUndone() {
+  for (const Flight& flight : std::exchange(undone_, {})) transport_.cancel(flight.key.str());
 }
 
 void Handoff::startFromFile(const TaskKey& key, Task task, const std::shared_ptr<const SegmentedBody>& body) {

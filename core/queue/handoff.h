@@ -13,6 +13,9 @@ class Handoff {
       : context_(context), flights_(flights), transport_(transport), events_(events) {}
 
   void start(Flight flight, const Record& record, Task task, std::vector<Segment> body);
+  /// A task that left before its turn failed stays on its way, so that the turn's second try need not send it again.
+  /// After that try, this ends those that it did not take back.
+  void cancelUndone();
   /// The task's outcome is no longer expected.
   void cancel(const TaskKey& key);
   /// The task's outcome has come.
@@ -37,6 +40,7 @@ class Handoff {
   [[nodiscard]] bool preparing() const { return preparing_ > 0; }
 
  private:
+  bool reclaim(Flight flight, const Record& record);
   void startFromFile(const TaskKey& key, Task task, const std::shared_ptr<const SegmentedBody>& body);
   void handOver(const TaskKey& key, Task task);
   void removeFile(const std::string& name) noexcept;
@@ -45,6 +49,7 @@ class Handoff {
   Flights& flights_;
   Transport& transport_;
   TransportEvents& events_;
+  std::vector<Flight> undone_;
   int preparing_ = 0;
   int lastList_ = 0;
   bool listWanted_ = false;

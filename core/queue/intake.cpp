@@ -68,7 +68,7 @@ std::optional<std::string> Intake::enqueue(const std::shared_ptr<Submission>& su
   // The queue may still hold the bytes of a URI whose grant has ended.
   const bool uriGone = given.copiesFirst && given.stagingError && given.stagingError->code() == ErrorCode::FileMissing;
   if (given.stagingError && !uriGone) throw Error(*given.stagingError);
-  context_.store.requireReserve();
+  context_.store.requireReserves();
   if (given.seq == 0) given.seq = context_.store.requests.reserveSeq();
 
   const auto stored = given.id ? context_.store.requests.find(*given.id) : std::nullopt;

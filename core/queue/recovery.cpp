@@ -105,9 +105,7 @@ void Recovery::abandon(const TaskKey& key) {
 void Recovery::sweepBodies() {
   const auto names = std::make_shared<std::vector<std::string>>();
   const auto removeOrphans = [this, names] {
-    for (const std::string& name : *names) {
-      if (!context_.store.requests.ownsFolder(name)) ledger_.removeFolderAfterCommit(name);
-    }
+    for (const std::string& name : context_.store.requests.orphansAmong(*names)) ledger_.removeFolderAfterCommit(name);
   };
   // A flush comes first, as the row that named a folder may have been erased by a commit that lacks one.
   const auto check = [this, names, removeOrphans](const std::optional<Error>& /*nextStartTriesAgain*/) {

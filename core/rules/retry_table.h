@@ -28,9 +28,10 @@ struct Exchange {
   std::string method;
   std::string url;
   int redirects = 0;
+  bool operator==(const Exchange&) const = default;
 };
 
-/// The retry table of docs/guarantees.md. The deadline is not its concern.
+/// The retry table of docs/requests.md. The deadline is not its concern.
 Verdict judge(const Request& request, const Exchange& exchange, const Outcome& outcome,
               const std::vector<int>& transientRetries);
 

@@ -16,11 +16,13 @@ class Folder {
   [[nodiscard]] Disk& disk() const { return disk_; }
   [[nodiscard]] const std::string& root() const { return root_; }
   [[nodiscard]] std::string database() const { return root_ + "/outbox.db"; }
+  [[nodiscard]] std::string wal() const { return database() + "-wal"; }
   /// One folder for each request whose files the queue keeps.
   [[nodiscard]] std::string bodies() const { return root_ + "/outbox-bodies"; }
   /// One file for each task, with a transport that needs them.
   [[nodiscard]] std::string tasks() const { return root_ + "/outbox-tasks"; }
-  [[nodiscard]] std::string reserve() const { return root_ + "/outbox.reserve"; }
+  [[nodiscard]] std::string resultsReserve() const { return root_ + "/outbox.reserve"; }
+  [[nodiscard]] std::string callsReserve() const { return root_ + "/outbox.reserve-calls"; }
 
  private:
   Disk& disk_;

@@ -97,7 +97,9 @@ std::vector<Result> Journal::read(const ResultFilter& filter) {
   {
     Query rows = database_.query(filter.id ? kOfId : kOfAll, filter.id, filter.after, keys, filter.limit);
     for (std::size_t bytes = 0; bytes < kPageBytes && rows.next();) {
+      const std::int64_t last = results.empty() ? filter.after : results.back().position;
       const Result& result = results.emplace_back(readResult(rows));
+      database_.require(result.position > last, "the results are out of order");
       const auto& response = result.error ? result.error->response : result.response;
       bytes += result.vars.str().size() + (response ? response->body.size() : 0);
     }

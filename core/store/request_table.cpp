@@ -1,11 +1,16 @@
 #include "store/request_table.h"
 
 #include <algorithm>
+#include <set>
 
 #include "codec/field.h"
 
 namespace outbox {
 namespace {
+
+// A request that a damaged index names again and again would keep the queue in a loop, so its row has to agree.
+constexpr std::string_view kBadIndex = "an index disagrees with its table";
+constexpr std::string_view kBadOrder = "the requests are out of order";
 
 template <class Enum>
 Enum atMost(int stored, Enum last, Enum otherwise) {
@@ -25,6 +30,8 @@ Record readRecord(Query& row) {
   Record r;
   row.read(r.seq, r.id, r.key, r.group.origin, r.group.wifi, r.group.rank, r.lane, r.continueOnError, r.sharedHeaders,
            r.noNotification, r.folder, r.generation, r.idempotencyKey);
+  r.group.wifi = atMost(static_cast<int>(r.group.wifi), WifiRule::AnyNetwork, WifiRule::QueueSetting);
+  r.group.rank = atMost(static_cast<int>(r.group.rank), Rank::High, Rank::Normal);
   r.state = atMost(row.get<int>(), State::Cancelled, State::Error);
   row.read(r.parked, r.behind, r.nextAttemptAt, r.expiresAt, r.updatedAt, r.attempts, r.streak, r.credentials,
            r.requestId, r.acceptedBytes, r.totalBytes, r.uploadState);
@@ -42,12 +49,21 @@ std::optional<Record> onlyRecord(Query row) { return row.next() ? std::optional(
 
 }  // namespace
 
+template <class... Arguments>
+void RequestTable::confirm(const char* sql, const Arguments&... arguments) {
+  database_.require(database_.first<int>(sql, arguments...).has_value(), kBadIndex);
+}
+
 std::optional<Record> RequestTable::load(std::int64_t seq) {
   return onlyRecord(database_.query("SELECT * FROM requests WHERE seq = ?", seq));
 }
 
 std::optional<Record> RequestTable::find(const std::string& id) {
-  return onlyRecord(database_.query("SELECT * FROM requests WHERE id = ?", id));
+  const auto seq = database_.first<std::int64_t>("SELECT seq FROM requests WHERE id = ?", id);
+  if (!seq) return std::nullopt;
+  auto record = load(*seq);
+  database_.require(record && record->id == id, kBadIndex);
+  return record;
 }
 
 std::int64_t RequestTable::reserveSeq() {
@@ -93,7 +109,11 @@ std::vector<Record> RequestTable::page(std::int64_t seq, const RowFilter& filter
   std::vector<Record> records;
   Query rows =
       database_.query(filter.id ? kById : kInOrder, filter.id, seq, filter.key, states, filter.limit.value_or(-1));
-  while (rows.next()) records.push_back(readRecord(rows));
+  while (rows.next()) {
+    records.push_back(readRecord(rows));
+    database_.require(records.back().seq > seq, kBadOrder);
+    seq = records.back().seq;
+  }
   return records;
 }
 
@@ -102,6 +122,7 @@ void RequestTable::each(const Keys& keys, const std::function<void(Record&)>& vi
   for (std::int64_t seq = 0;;) {
     auto record = onlyRecord(database_.query("SELECT * FROM requests WHERE seq > ? ORDER BY seq LIMIT 1", seq));
     if (!record) return;
+    database_.require(record->seq > seq, kBadOrder);
     seq = record->seq;
     if (!keys || std::ranges::find(*keys, record->key) != keys->end()) visit(*record);
   }
@@ -114,6 +135,7 @@ std::vector<Group> RequestTable::readyGroups() {
              "SELECT origin FROM requests INDEXED BY requests_ready"
              " WHERE state = 0 AND next_attempt_at IS NULL AND behind = 0 AND origin > ? ORDER BY origin LIMIT 1",
              after)) {
+    database_.require(*origin > after, kBadIndex);
     for (const WifiRule wifi : {WifiRule::QueueSetting, WifiRule::WifiOnly, WifiRule::AnyNetwork}) {
       for (const Rank rank : {Rank::Normal, Rank::HighAndLarge, Rank::High}) {
         if (Group group{*origin, wifi, rank}; oldestReady(group)) groups.push_back(std::move(group));
@@ -125,10 +147,17 @@ std::vector<Group> RequestTable::readyGroups() {
 }
 
 std::optional<std::int64_t> RequestTable::oldestReady(const Group& group) {
-  return database_.first<std::int64_t>(
+  const auto seq = database_.first<std::int64_t>(
       "SELECT seq FROM requests INDEXED BY requests_ready WHERE state = 0 AND next_attempt_at IS NULL AND behind = 0"
       " AND origin = ? AND wifi = ? AND rank = ? ORDER BY seq LIMIT 1",
       group.origin, group.wifi, group.rank);
+  if (seq) {
+    confirm(
+        "SELECT 1 FROM requests WHERE seq = ? AND state = 0 AND next_attempt_at IS NULL AND behind = 0"
+        " AND origin = ? AND wifi = ? AND rank = ?",
+        *seq, group.origin, group.wifi, group.rank);
+  }
+  return seq;
 }
 
 /// A cheap first question, as each turn asks after waits and most find none.
@@ -151,10 +180,14 @@ std::array<std::optional<Time>, 3> RequestTable::nextWaitEnds() {
 
 std::vector<std::int64_t> RequestTable::waitsEndedBy(Time time, int limit) {
   if (!anyWaits()) return {};
-  return database_.column<std::int64_t>(
+  auto seqs = database_.column<std::int64_t>(
       "SELECT seq FROM requests INDEXED BY requests_waiting"
       " WHERE state = 0 AND next_attempt_at IS NOT NULL AND wifi IN (0, 1, 2) AND next_attempt_at <= ? LIMIT ?",
       time, limit);
+  for (const std::int64_t seq : seqs) {
+    confirm("SELECT 1 FROM requests WHERE seq = ? AND state = 0 AND next_attempt_at <= ?", seq, time);
+  }
+  return seqs;
 }
 
 std::optional<Time> RequestTable::nextDeadline() {
@@ -163,9 +196,13 @@ std::optional<Time> RequestTable::nextDeadline() {
 }
 
 std::vector<std::int64_t> RequestTable::expiredBy(Time time, int limit) {
-  return database_.column<std::int64_t>(
+  auto seqs = database_.column<std::int64_t>(
       "SELECT seq FROM requests INDEXED BY requests_expiring WHERE state <= 2 AND expires_at <= ? LIMIT ?", time,
       limit);
+  for (const std::int64_t seq : seqs) {
+    confirm("SELECT 1 FROM requests WHERE seq = ? AND state <= 2 AND expires_at <= ?", seq, time);
+  }
+  return seqs;
 }
 
 bool RequestTable::laneTaken(const std::string& lane) {
@@ -177,8 +214,17 @@ std::optional<std::int64_t> RequestTable::nextInLane(const std::string& lane) {
       "SELECT seq FROM requests WHERE held_lane = ? AND behind = 1 ORDER BY seq LIMIT 1", lane);
 }
 
-bool RequestTable::ownsFolder(const std::string& folder) {
-  return database_.first<int>("SELECT 1 FROM requests WHERE folder = ?", folder).has_value();
+std::vector<std::string> RequestTable::orphansAmong(std::vector<std::string> folders) {
+  std::erase_if(folders, [&](const std::string& folder) {
+    return database_.first<int>("SELECT 1 FROM requests WHERE folder = ?", folder).has_value();
+  });
+  if (folders.empty()) return folders;
+  // No file is deleted on the word of an index alone.
+  const std::set<std::string> orphans(folders.begin(), folders.end());
+  for (Query rows = database_.query("SELECT folder FROM requests NOT INDEXED WHERE folder IS NOT NULL"); rows.next();) {
+    database_.require(!orphans.contains(rows.get<std::string>()), kBadIndex);
+  }
+  return folders;
 }
 
 }  // namespace outbox

@@ -43,9 +43,13 @@ class RequestTable {
   bool laneTaken(const std::string& lane);
   std::optional<std::int64_t> nextInLane(const std::string& lane);
 
-  bool ownsFolder(const std::string& folder);
+  /// The folders that no record names.
+  std::vector<std::string> orphansAmong(std::vector<std::string> folders);
 
  private:
+  /// Takes it for damage if `sql` gives no row.
+  template <class... Arguments>
+  void confirm(const char* sql, const Arguments&... arguments);
   bool anyWaits();
 
   Database& database_;

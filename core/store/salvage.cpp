@@ -72,8 +72,13 @@ void copyWhatReads(const Folder& folder, Database& fresh) {
   fresh.execute("COMMIT");
 }
 
-/// Mends what the rows that are lost leave hanging. A completed or cancelled request has a result until it is gone.
+/// Mends text that one flipped bit has made a blob, which no lookup finds, and what the rows that are lost leave
+/// hanging. A completed or cancelled request has a result until it is gone.
 constexpr const char* kMend = R"sql(
+UPDATE OR IGNORE requests SET id = CAST(id AS TEXT);
+UPDATE requests SET key = CAST(key AS TEXT), origin = CAST(origin AS TEXT), folder = CAST(folder AS TEXT),
+  lane = CAST(lane AS TEXT), held_lane = CAST(held_lane AS TEXT);
+UPDATE OR IGNORE results SET event_id = CAST(event_id AS TEXT), id = CAST(id AS TEXT), key = CAST(key AS TEXT);
 DELETE FROM settings WHERE rowid < (SELECT max(rowid) FROM settings);
 DELETE FROM contents WHERE seq NOT IN (SELECT seq FROM requests);
 DELETE FROM parts WHERE seq NOT IN (SELECT seq FROM requests);
@@ -96,9 +101,9 @@ void rebuild(const Folder& folder, const std::string& path, Time now) {
     copyWhatReads(folder, fresh);
     migrate(fresh);
     fresh.execute(kMend);
-    for (const std::string& name :
-         disk.info(folder.bodies()) ? disk.list(folder.bodies()) : std::vector<std::string>()) {
-      if (!RequestTable(fresh).ownsFolder(name)) rescue(folder, folder.bodies() + '/' + name, now);
+    const auto bodies = disk.info(folder.bodies()) ? disk.list(folder.bodies()) : std::vector<std::string>();
+    for (const std::string& name : RequestTable(fresh).orphansAmong(bodies)) {
+      rescue(folder, folder.bodies() + '/' + name, now);
     }
     const auto kept = fresh.first<std::int64_t>("SELECT count(*) FROM requests").value_or(0);
     SettingsTable(fresh).addDiagnostic({now, "error",
@@ -124,10 +129,12 @@ void salvage(const Folder& folder, Time now) {
   Disk& disk = folder.disk();
   if (!disk.info(markPath(folder))) return;
   disk.open(folder.root())->sync();
+  disk.remove(folder.resultsReserve());
+  disk.remove(folder.callsReserve());
   const std::string fresh = folder.root() + "/outbox.salvage";
   if (disk.info(folder.database())) rebuild(folder, fresh, now);
   rescue(folder, folder.database(), now);
-  rescue(folder, folder.database() + "-wal", now);
+  rescue(folder, folder.wal(), now);
   if (disk.info(fresh)) disk.rename(fresh, folder.database());
   disk.open(folder.root())->sync();
   disk.remove(markPath(folder));
@@ -135,20 +142,24 @@ void salvage(const Folder& folder, Time now) {
 
 std::optional<Diagnostic> rescueRemains(const Folder& folder, Time now) {
   Disk& disk = folder.disk();
-  const std::string wal = folder.database() + "-wal";
-  const auto isEmpty = [&](const std::string& path) { return disk.info(path).value_or(FileInfo()).size == 0; };
-  const bool strayWal = isEmpty(folder.database()) && !isEmpty(wal);
+  const bool strayWal = sizeOf(disk, folder.database()) == 0 && sizeOf(disk, folder.wal()) > 0;
   const bool hasBodies = disk.info(folder.bodies()) && !disk.list(folder.bodies()).empty();
   if (hasBodies) rescue(folder, folder.bodies(), now);
-  if (strayWal) rescue(folder, wal, now);
+  if (strayWal) rescue(folder, folder.wal(), now);
   if (!strayWal && !hasBodies) return std::nullopt;
   return Diagnostic{now, "error", "the queue's database was gone; the files of its requests are in " + rescueName(now)};
 }
 
-void eraseRescued(const Folder& folder) {
-  for (const std::string& name : folder.disk().list(folder.root())) {
-    if (name.starts_with(kRescued)) folder.disk().remove(folder.root() + '/' + name);
+std::vector<std::string> rescuedFolders(Disk& disk, const std::string& root) {
+  std::vector<std::string> paths;
+  for (const std::string& name : disk.list(root)) {
+    if (name.starts_with(kRescued)) paths.push_back(std::string(root).append("/").append(name));
   }
+  return paths;
+}
+
+void eraseRescued(const Folder& folder) {
+  for (const std::string& path : rescuedFolders(folder.disk(), folder.root())) folder.disk().remove(path);
 }
 
 }  // namespace outbox

@@ -19,6 +19,8 @@ void salvage(const Folder& folder, Time now);
 /// orphans. Unset if it has neither.
 std::optional<Diagnostic> rescueRemains(const Folder& folder, Time now);
 
+/// The paths of those in the queue's folder.
+std::vector<std::string> rescuedFolders(Disk& disk, const std::string& root);
 /// They hold tokens too.
 void eraseRescued(const Folder& folder);
 

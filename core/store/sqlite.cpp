@@ -9,6 +9,10 @@
 namespace outbox {
 namespace {
 
+StoreError damage(const std::string& cause) {
+  return StoreError("the queue's database is damaged (" + cause + "); its next start keeps all that can be read", true);
+}
+
 StoreError failure(sqlite3* handle) {
   const int code = sqlite3_errcode(handle);
   std::string cause = sqlite3_errmsg(handle);
@@ -18,10 +22,7 @@ StoreError failure(sqlite3* handle) {
   }
   // In a sound file the project's own statements fit the schema and break no constraint.
   const bool misfit = code == SQLITE_CONSTRAINT || (code == SQLITE_ERROR && !cause.starts_with("cannot "));
-  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || misfit) {
-    return StoreError("the queue's database is damaged (" + cause + "); its next start keeps all that can be read",
-                      true);
-  }
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || misfit) return damage(cause);
   return StoreError("the queue's database failed: " + cause);
 }
 
@@ -88,6 +89,21 @@ void Database::check(int code) const {
   const StoreError error = failure(handle_);
   if (error.damaged() && onDamage_) onDamage_();
   throw StoreError(error);
+}
+
+void Database::require(bool sound, std::string_view otherwise) const {
+  if (sound) return;
+  if (onDamage_) onDamage_();
+  throw damage(std::string(otherwise));
+}
+
+void Database::checkIfAtMost(std::int64_t bytes) {
+  if (first<std::int64_t>("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size") > bytes) return;
+  const std::string finding = first<std::string>("PRAGMA integrity_check(1)").value_or("");
+  // SQLite also reports a page that the disk failed to read, which is no damage to the file.
+  const bool unread =
+      finding.find("get page") != std::string::npos || finding.find("get the page") != std::string::npos;
+  require(finding == "ok" || unread, std::string_view(finding).substr(finding.rfind('\n') + 1));
 }
 
 void Database::execute(const std::string& sql) { check(sqlite3_exec(handle_, sql.c_str(), nullptr, nullptr, nullptr)); }

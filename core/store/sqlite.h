@@ -153,6 +153,11 @@ class Database {
   /// Inserts into `table` each row of `sql` that fits, without its first column, whose last value goes to `position`.
   void copyRows(const std::string& sql, Database& target, const std::string& table, std::int64_t& position);
 
+  /// For damage that SQLite does not notice as it goes, such as an index that disagrees with its table.
+  void require(bool sound, std::string_view otherwise) const;
+  /// Looks for damage in all pages and indexes, unless the database is larger.
+  void checkIfAtMost(std::int64_t bytes);
+
   /// Whether the open transaction has written anything.
   [[nodiscard]] bool writing() const;
   void rollBack() noexcept;

@@ -7,27 +7,31 @@
 namespace outbox {
 namespace {
 
-constexpr std::int64_t kReserveBytes = 2 << 20;
+/// A larger database is not checked at its start, which must not cost more as the queue grows.
+constexpr std::int64_t kCheckedBytes = 1 << 20;
 constexpr const char* kTouch = "UPDATE settings SET flushes = flushes + 1";
-
-std::int64_t sizeOf(Disk& disk, const std::string& path) { return disk.info(path).value_or(FileInfo()).size; }
 
 std::unique_ptr<Database> openDatabase(const Folder& folder, Time now) {
   Disk& disk = folder.disk();
   salvage(folder, now);
   auto loss = sizeOf(disk, folder.database()) == 0 ? rescueRemains(folder, now) : std::nullopt;
   // Rows show what a killed process committed with no flush, even if no turn can commit. This needs no free space.
-  if (const std::string wal = folder.database() + "-wal"; sizeOf(disk, wal) > 0) {
-    disk.open(wal)->sync();
+  const bool hasWal = sizeOf(disk, folder.wal()) > 0;
+  if (hasWal) {
+    disk.open(folder.wal())->sync();
     disk.open(folder.root())->sync();
   }
   // SQLite would make it readable to all. Its WAL takes the permissions of this file.
   if (!disk.info(folder.database())) disk.create(folder.database());
   try {
     auto database = connectTo(folder);
-    database->checkpointOnClose(sizeOf(disk, folder.database() + "-wal") == 0);
+    database->checkpointOnClose(!hasWal);
     const bool isNew = formatVersion(*database) == 0;
+    database->checkIfAtMost(kCheckedBytes);
     database->checkpointOnClose(true);
+    // A copy or a restored backup may be readable to all.
+    disk.makePrivate(folder.database());
+    if (disk.info(folder.wal())) disk.makePrivate(folder.wal());
     if (isNew && !loss) loss = rescueRemains(folder, now);
     database->execute(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL; PRAGMA temp_store = MEMORY;"
@@ -46,9 +50,10 @@ std::unique_ptr<Database> openDatabase(const Folder& folder, Time now) {
 }  // namespace
 
 Store::Store(const Folder& folder, Time now)
-    : folder_(folder),
-      needsScrub_(sizeOf(folder.disk(), folder.database() + "-wal") > 0),
-      database_(openDatabase(folder, now)) {}
+    : needsScrub_(sizeOf(folder.disk(), folder.wal()) > 0),
+      database_(openDatabase(folder, now)),
+      resultsReserve_(folder.disk(), folder.resultsReserve(), 2 << 20, 1),
+      callsReserve_(folder.disk(), folder.callsReserve(), 1 << 20, 8) {}
 
 void Store::begin(bool durable) {
   if (durable != durable_) database_->execute(durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
@@ -66,9 +71,8 @@ void Store::commit() {
 
 void Store::rollBack() noexcept {
   database_->rollBack();
+  resultsReserve_.release();
   try {
-    hasReserve_ = false;
-    folder_.disk().remove(folder_.reserve());
     // After a checkpoint the WAL is written from its start, and needs no new space.
     database_->execute("PRAGMA wal_checkpoint(RESTART)");
     // A commit whose flush failed is still whole in the WAL, and would count after a crash. This writes over it.
@@ -78,16 +82,16 @@ void Store::rollBack() noexcept {
   }
 }
 
-void Store::requireReserve() {
-  Disk& disk = folder_.disk();
-  if (hasReserve_) return;
+void Store::requireReserves() {
+  callsReserve_.take();
+  resultsReserve_.take();
+}
+
+void Store::retakeCallsReserve() noexcept {
   try {
-    if (sizeOf(disk, folder_.reserve()) < kReserveBytes) disk.create(folder_.reserve())->allocate(kReserveBytes);
-  } catch (const DiskError&) {
-    disk.remove(folder_.reserve());
-    throw;
+    callsReserve_.take();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it keeps what the calls left.
   }
-  hasReserve_ = true;
 }
 
 void Store::scrub() {
@@ -97,6 +101,10 @@ void Store::scrub() {
   if (database_->first<int>("PRAGMA wal_checkpoint(TRUNCATE)") != 0) throw StoreError("the queue's WAL is in use");
   database_->execute("PRAGMA shrink_memory");  // The cached pages are not wiped.
   needsScrub_ = false;
+  try {
+    if (!empty) requireReserves();
+  } catch (const DiskError&) {  // NOLINT(bugprone-empty-catch): the next scrub or enqueue tries again.
+  }
 }
 
 }  // namespace outbox

@@ -8,6 +8,7 @@
 #include "store/folder.h"
 #include "store/journal.h"
 #include "store/request_table.h"
+#include "store/reserve.h"
 #include "store/settings_table.h"
 #include "store/task_table.h"
 
@@ -28,7 +29,12 @@ class Store {
 
   /// Takes back the room that a failure gave up. Until that works, new requests would use up the space
   /// that results need, so it throws DiskError.
-  void requireReserve();
+  void requireReserves();
+  /// While this holds, a full disk cannot keep a turn from committing at its second try.
+  [[nodiscard]] bool hasResultsReserve() const { return resultsReserve_.whole(); }
+  /// Room that results never get, so that the calls which erase them still work when they have filled the disk.
+  void releaseCallsReserve() noexcept { callsReserve_.release(); }
+  void retakeCallsReserve() noexcept;
 
   /// Something secret was erased or overwritten, and is still in the WAL.
   void markForScrub() { needsScrub_ = true; }
@@ -37,13 +43,13 @@ class Store {
   void scrub();
 
  private:
-  const Folder& folder_;
   /// At first, whether the last process left a WAL.
   bool needsScrub_;
   std::unique_ptr<Database> database_;
   bool unflushed_ = false;
   bool durable_ = true;
-  bool hasReserve_ = false;
+  Reserve resultsReserve_;
+  Reserve callsReserve_;
 
  public:
   RequestTable requests{*database_};

@@ -9,7 +9,7 @@ target_link_libraries(simulator_main PUBLIC sim)
 add_executable(simulator)
 target_link_libraries(simulator PRIVATE simulator_main)
 
-add_executable(disk_tests damage_test.cpp io_test.cpp)
+add_executable(disk_tests damage_test.cpp full_disk_test.cpp io_test.cpp)
 outbox_configure(disk_tests)
 target_link_libraries(disk_tests PRIVATE sim GTest::gtest_main)
 

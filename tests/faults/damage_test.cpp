@@ -1,6 +1,8 @@
 // A store that something else has damaged.
 #include <gmock/gmock.h>
 
+#include <cstdlib>
+
 #include "faults/sim/memory_disk.h"
 #include "support/rig.h"
 
@@ -16,7 +18,8 @@ constexpr std::size_t kRequests = 60;
 /// has a result.
 class Stored {
  public:
-  Stored() {
+  /// One that is `large` is too large to be checked at its start.
+  explicit Stored(bool large = false) {
     rig.options.directory = "/queue";
     for (std::size_t n = 0; n < kRequests; ++n) {
       disk.put("file", "only copy " + std::to_string(n));
@@ -26,7 +29,7 @@ class Stored {
       request.continueOnError = true;
       rig.await(rig.queue().enqueue(request));
     }
-    rig.respond(rig.wire.open[0], 200);
+    rig.respond(rig.wire.open[0], 200, {}, std::string(large ? 1 << 20 : 0, 'v'));
     rig.advance(Duration(2000));
     disk.failAfter(0, true);
     rig.kill();
@@ -68,6 +71,10 @@ class Stored {
       EXPECT_THAT(refusal, HasSubstr("is damaged"));
       EXPECT_EQ(start(), "");
     }
+    expectAllFiles();
+  }
+
+  void expectAllFiles() const {
     const auto files = disk.filesBelow("/queue");
     EXPECT_EQ(std::ranges::count_if(files, [](const auto& file) { return file.second.starts_with("only copy"); }),
               kRequests);
@@ -107,6 +114,54 @@ TEST(Damage, ADatabaseCutOffAnywhereKeepsMoreTheLaterTheCut) {
   }
   EXPECT_EQ(kept, kRequests);
 }
+
+/// Uses every index. Gives the refusal, or nothing. The rig throws if the engine spins.
+std::string useEverything(Stored& stored) {
+  test::Rig& rig = stored.rig;
+  try {
+    rig.open();
+    rig.await(rig.queue().pause());
+    rig.await(rig.queue().resume());
+    for (std::size_t answers = 0; !rig.wire.open.empty() && answers < kRequests; ++answers) {
+      rig.respond(rig.wire.open[0], answers % 4 == 0 ? 503 : 200);
+      rig.advance(Duration(500));
+    }
+    rig.advance(std::chrono::days(15));
+    EXPECT_LE(rig.results().size(), kRequests + 1);
+    EXPECT_LE(rig.queue().rows().size(), kRequests + 1);
+    if (stored.disk.find("/queue/outbox.damaged")) throw Error(ErrorCode::Storage, "it is damaged, and says so");
+    rig.close();
+    return "";
+  } catch (const Error& error) {
+    rig.kill();
+    return error.what();
+  }
+}
+
+class FlippedBit : public testing::TestWithParam<bool> {};
+
+TEST_P(FlippedBit, NeverCostsAFileOrMakesALoop) {
+  const char* asked = std::getenv("OUTBOX_FLIPS");  // NOLINT(concurrency-mt-unsafe): there is one thread.
+  constexpr std::size_t kFileHeader = 100;
+  for (int seed = 0; seed < (asked != nullptr ? std::stoi(asked) : 150); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    std::mt19937_64 random(static_cast<std::uint64_t>(seed));
+    Stored stored(GetParam());
+    stored.damage([&](std::string& bytes) {
+      std::size_t at = 0;
+      while (at < kFileHeader || bytes[at] == 0 || bytes[at] == 'v') at = random() % bytes.size();
+      bytes[at] = static_cast<char>(bytes[at] ^ 1 << random() % 8);
+    });
+    if (const std::string refusal = useEverything(stored); !refusal.empty()) {
+      EXPECT_THAT(refusal, HasSubstr("is damaged"));
+      EXPECT_EQ(useEverything(stored), "");
+    }
+    stored.expectAllFiles();
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Damage, FlippedBit, testing::Bool(),
+                         [](const auto& large) { return large.param ? "Large" : "Small"; });
 
 TEST(Damage, TheWalOfADatabaseThatWasEmptiedIsKept) {
   Stored stored;

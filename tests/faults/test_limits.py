@@ -126,6 +126,7 @@ def test_another_user_can_neither_read_nor_drive_the_queue(optimised):
         (optimised.folder / "file").write_text("SECRET")
         optimised("pause")
         optimised.add({"id": "a", "url": URL, "headers": {"A": "SECRET"}, "file": "file"})
+        (folder / "outbox.db").chmod(0o644)  # As a restored backup may be.
         worker = optimised.start("run", umask=0)
         until((folder / "outbox.sock").exists)
 

@@ -132,3 +132,27 @@ def test_with_no_room_at_all_nothing_is_sent_in_a_loop_and_all_goes_on_when_it_r
     assert worker.wait(60) == 0
     assert len(optimised.results()) == 20
     assert sorted(server.paths()) == sorted(f"/{n}" for n in range(20))
+
+
+def test_when_results_have_taken_the_last_room_a_call_can_still_make_some(optimised, volume, server):
+    (optimised.folder / "file").write_bytes(bytes(20 << 20))
+    optimised("pause", "--key", "video")
+    optimised.add({"key": "video", "url": server.url(), "file": "file"})
+    optimised.add(*({"url": server.url(f"/{n}")} for n in range(60)))
+    server.default = reply(200, bytes(100_000))
+    volume.fill()
+    worker = optimised.start("run", "--until-idle", stderr=subprocess.PIPE, text=True)
+    assert "nothing is sent until the store works again" in worker.stderr.readline()
+    volume.fill()
+    assert optimised.results()
+    optimised("clear", "--key", "video")
+    assert worker.wait(60) == 0
+    assert sorted(server.paths()) == sorted(f"/{n}" for n in range(60))
+
+
+def test_a_queue_opens_and_clears_on_a_disk_with_no_room(optimised, volume, server):
+    optimised.add(*({"url": server.url(), "data": "x" * 1000} for _ in range(100)))
+    volume.fill()
+    assert len(optimised.rows()) == 100
+    optimised("clear")
+    assert optimised.rows() == {}
