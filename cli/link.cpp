@@ -7,6 +7,8 @@
 
 #include "ipc/server.h"
 #include "outbox/curl_transport.h"
+#include "store/salvage.h"
+#include "terminal.h"
 #include "text/names.h"
 #include "text/text.h"
 #include "worker_claim.h"
@@ -22,6 +24,13 @@ JsonWriter operation(std::string_view op) {
   JsonWriter command;
   command.open('{').field("op", op);
   return command;
+}
+
+void noteRepairs(const std::string& directory) {
+  for (const std::string& path : rescuedFolders(systemDisk(), directory)) {
+    note("the queue was damaged, and requests may be missing; see `outbox diagnostics`. The old files are in " +
+         inQuotes(path) + ", and this note ends when you move them away");
+  }
 }
 
 /// The folder, held and served until a worker asks for it. That happens on another thread, as the command's
@@ -52,7 +61,10 @@ class Link::Ownership {
   std::thread keeper_;
 };
 
-Link::Link(const Invocation& call) : call_(call) { connect(); }
+Link::Link(const Invocation& call) : call_(call) {
+  connect();
+  noteRepairs(call.directory);
+}
 
 Link::~Link() = default;
 

@@ -16,6 +16,9 @@ namespace outbox::cli {
 /// A protocol command in the making: its fields are added to this.
 JsonWriter operation(std::string_view op);
 
+/// Tells of each repair whose old files are still in the queue's folder. A detached worker may have made it unseen.
+void noteRepairs(const std::string& directory);
+
 /// A command's way to the queue. It talks to the folder's owner, and becomes the owner, without sending,
 /// while there is none. When the owner changes, it sends what is unanswered to the next one.
 class Link {

@@ -43,6 +43,7 @@ class Worker {
     while (!(queue = tryToOpen())) {
       if (!standBy()) return;
     }
+    noteRepairs(call_.directory);
     serve(*queue);
   }
 
@@ -144,7 +145,12 @@ class Worker {
 }  // namespace
 
 int run(const Invocation& call) {
-  Worker(call).work();
+  try {
+    Worker(call).work();
+  } catch (const Error&) {
+    if (!call.run.detached) throw;
+    Worker(call).work();  // Nobody hears of its failure, and after damage a second start repairs the queue.
+  }
   return kSuccess;
 }
 

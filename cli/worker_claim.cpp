@@ -43,6 +43,12 @@ bool workerHasClaim(const std::string& directory) {
 bool needsWorker(const Field& outlook) { return !outlook["sending"].as<bool>() && !outlook["idle"].as<bool>(); }
 
 void startDetachedWorker(const Invocation& call) {
+  const std::string notStarted = "the request is stored, but no worker could be started";
+  try {
+    claimForWorker(call.directory);  // The worker would have nowhere to say that it cannot.
+  } catch (const Error& error) {
+    throw Error(error.code(), notStarted + ": " + error.what());
+  }
   const std::string program = std::filesystem::read_symlink("/proc/self/exe").string();
   std::vector<std::string> words = {program, "--dir", call.directory};
   if (!call.caFile.empty()) words.insert(words.end(), {"--cacert", call.caFile});
@@ -67,8 +73,7 @@ void startDetachedWorker(const Invocation& call) {
   const int error = ::posix_spawn(nullptr, program.c_str(), &files, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
-  if (error != 0)
-    throw std::system_error(error, std::generic_category(), "the request is stored, but no worker could be started");
+  if (error != 0) throw std::system_error(error, std::generic_category(), notStarted);
 }
 
 }  // namespace outbox::cli

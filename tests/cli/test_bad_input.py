@@ -183,10 +183,25 @@ def test_a_cut_off_database_is_reported_and_the_next_start_sends_what_is_left(ou
     cut = database.read_bytes()[: database.stat().st_size * 3 // 4]
     database.write_bytes(cut)
     assert "is damaged" in outbox("run", "--until-idle", code=1).stderr
-    outbox.drain()
+    assert "outbox-rescued-" in outbox("run", "--until-idle").stderr
+    assert "requests may be missing" in outbox("list").stderr
     assert len(server.seen) >= 80
     assert "requests could be read" in outbox("diagnostics").stdout
     assert [path.read_bytes() for path in outbox.dir.glob("outbox-rescued-*/outbox.db")] == [cut]
+
+
+def test_a_detached_worker_repairs_the_damage_that_it_meets(outbox, server):
+    outbox.add(*({"url": server.url(f"/{n}"), "data": "x" * 500} for n in range(200)))
+    database = outbox.dir / "outbox.db"
+    database.write_bytes(database.read_bytes()[: database.stat().st_size * 3 // 4])
+    outbox("run", "--until-idle", "--detached")
+    assert len(server.seen) >= 80
+
+
+def test_send_says_so_when_no_worker_can_start(outbox, server):
+    (outbox.dir / "outbox.worker").mkdir(parents=True)
+    assert "is stored, but no worker could be started" in outbox("send", server.url(), code=1).stderr
+    assert len(outbox.rows()) == 1
 
 
 def test_a_missing_or_cut_body_fails_its_own_request_alone(outbox, server):
