@@ -55,13 +55,13 @@ class Life {
     world_.enqueue(order);
   }
 
-  /// Calls `act` with an earlier order. One in a lane is never started again, so that its place is plain.
+  /// Calls `act` with an earlier order. One in a lane is started again only while it holds its place there.
   void withEarlier(bool starts, const std::function<void(const Order&)>& act) {
     const auto& orders = world_.checker.orders;
     if (orders.empty()) return;
     const Order order =
         orders[orders.size() - 1 - static_cast<std::size_t>(below(std::min<std::size_t>(orders.size(), 8)))];
-    if (!starts || order.lane.empty()) act(order);
+    if (!starts || order.lane.empty() || world_.holdsItsLane(order.id)) act(order);
   }
 
   void serveOne() {

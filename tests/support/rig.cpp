@@ -73,6 +73,7 @@ Queue& Rig::queue() {
 
 void Rig::step() {
   woken_ = false;
+  ++steps;
   wakeAt = engine_->step();
 }
 

@@ -3,29 +3,34 @@
 #include <algorithm>
 
 namespace outbox::sim {
-namespace {
-
-void require(bool holds, const std::string& id, const char* otherwise) {
-  if (!holds) throw Violation(id + ": " + otherwise);
-}
-
-bool isLive(State state) { return state < State::Completed; }
-
-}  // namespace
 
 const Order& Checker::orderOf(const JsonText& vars) const { return orders.at(std::stoul(vars.str())); }
 
+const Order& Checker::orderOf(const Task& task) const { return orders.at(static_cast<std::size_t>(Sent(task).body)); }
+
 int Checker::enqueuing(const Order& order) {
-  retrying(order.id);
+  starting(order.id);
   return mark_;
 }
 
 void Checker::retrying(const std::string& id) {
+  starting(id);
+  stories_[id].retried = true;
+  originsOpenAt_.clear();
+}
+
+void Checker::beganNoGeneration(const std::string& id) {
+  Story& story = stories_[id];
+  require(story.generations.size() <= --story.starts, id, "it was sent again with another Idempotency-Key");
+}
+
+void Checker::starting(const std::string& id) {
   Story& story = stories_[id];
   ++story.starts;
   story.lastChange = story.lastStart = ++mark_;
-  story.parked = false;
+  story.parked = story.stopped = false;
   story.waitEnds = {};
+  story.streak = 0;
 }
 
 void Checker::excuseAll(Story& story) {
@@ -45,6 +50,7 @@ int Checker::clearing() {
   ++removalsUnderWay_;
   ++mark_;
   for (auto& [id, story] : stories_) excuseAll(story);
+  originsOpenAt_.clear();
   return mark_;
 }
 
@@ -67,9 +73,18 @@ void Checker::renewingToken() {
 }
 
 void Checker::enqueued(const Order& order, int mark) {
-  stories_[order.id].stored = &order;
-  stories_[order.id].storedMark = mark;
-  stories_[order.id].lastChange = ++mark_;
+  Story& story = stories_[order.id];
+  story.stored = &order;
+  story.storedMark = mark;
+  // A task that is older than this answer may be of an earlier enqueue, unless there was none.
+  if (story.lastChange != mark || story.starts > 1) story.lastChange = ++mark_;
+}
+
+void Checker::cancelled(const std::string& id, int mark) { stories_[id].stopped = stories_[id].lastStart < mark; }
+
+void Checker::toldEnd(const Row& row) {
+  Story& story = stories_[row.id];
+  require(++story.endsTold <= story.starts, row.id, "it ended more often than it began");
 }
 
 void Checker::tokenRenewed(int token) {
@@ -127,6 +142,7 @@ void Checker::rowsAre(const std::vector<Row>& rows) {
     Story& story = stories_[row.id];
     require(order.number >= firstKeptOrder_, row.id, "a row outlived a clear");
     require(!refusedOrders_.contains(order.number), row.id, "a refused enqueue took effect");
+    require(!story.stopped || !isLive(row.state), row.id, "it outlived its cancel");
     require(row.bytesSent <= row.totalBytes, row.id, "its progress is past the total");
     if (!isLive(row.state)) settled_.insert(story.generations.begin(), story.generations.end());
     if (!order.lane.empty() && (isLive(row.state) || row.state == State::Error)) {
@@ -150,11 +166,12 @@ void Checker::rowsAre(const std::vector<Row>& rows) {
 
 void Checker::taskMade(const Task& task) {
   const Sent sent(task);
-  const Order& order = orders.at(static_cast<std::size_t>(sent.body));
+  const Order& order = orderOf(task);
   Story& story = stories_[order.id];
   require(attempts_.emplace(sent.requestId, std::pair(sent.generation, tasksLag ? 0 : ++mark_)).second, order.id,
           "an X-Request-Id was used twice");
   require(!paused_, order.id, "it was sent while the queue was paused");
+  require(!story.stopped, order.id, "it was sent after its cancel");
   require(!story.parked, order.id, "it was sent while it was parked");
   require(sent.token >= oldestToken_, order.id, "it was sent with a token that was replaced");
   requireWaitKept(task);
@@ -176,34 +193,62 @@ void Checker::requireLaneOrder(const Order& order) {
 
 void Checker::mustNotRepeat(const Task& task) {
   // A tus server may forget what it accepted.
-  const Sent sent(task);
-  if (orders.at(static_cast<std::size_t>(sent.body)).kind != Order::Kind::Tus) accepted_.insert(sent.key);
+  if (orderOf(task).kind != Order::Kind::Tus) accepted_.insert(Sent(task).key);
 }
 
-void Checker::heard401(const Task& task, const std::vector<Row>& rows) {
+std::optional<Claim> Checker::claimOf(const Task& task, bool awaited) {
   const Sent sent(task);
-  const std::string& id = orders.at(static_cast<std::size_t>(sent.body)).id;
-  const auto row = std::ranges::find(rows, id, &Row::id);
-  if (row == rows.end() || !isLive(row->state)) return;
+  if (settled_.contains(sent.generation)) return Claim::Past;
+  if (awaited) return Claim::Awaited;
+  if (stories_[orderOf(task).id].lastChange < attempts_.at(sent.requestId).second) return Claim::GivenUp;
+  return std::nullopt;
+}
+
+void Checker::heard401(const Task& task, Standing before, Standing after) {
+  const Sent sent(task);
+  const std::string& id = orderOf(task).id;
+  if (!after || !isLive(*after)) return;
+  if (sent.token < oldestToken_) {
+    require(after != State::AwaitingAuth || after == before, id, "a 401 for a token that was replaced parked it");
+  }
   if (std::max(lastRenewal_, stories_[id].lastChange) > attempts_.at(sent.requestId).second) return;
-  require(row->state == State::AwaitingAuth, id, "a 401 did not park it");
+  require(after == State::AwaitingAuth, id, "a 401 did not park it");
   stories_[id].parked = true;
 }
 
-void Checker::mustWait(const Task& task, Time until) {
-  const Order& order = orders.at(static_cast<std::size_t>(Sent(task).body));
-  // Of parts that fail together, only the first earns a wait.
-  if (order.kind != Order::Kind::Parts && order.kind != Order::Kind::S3) stories_[order.id].waitEnds = until;
+void Checker::mustWait(const Task& task, Time now, Duration retryAfter) {
+  const Order& order = orderOf(task);
+  Story& story = stories_[order.id];
+  // Of parts that fail together, only the first earns a wait. A chunk that is accepted ends a streak.
+  if (order.kind != Order::Kind::Parts && order.kind != Order::Kind::S3) {
+    story.waitEnds = now + std::max(retryAfter, Duration(800 << std::min(story.streak, 12)));
+  }
+  if (order.inOnePiece()) ++story.streak;
+  if (retryAfter > Duration()) originsOpenAt_[order.origin()] = std::min(now + retryAfter, order.expiresAt);
 }
 
 void Checker::requireWaitKept(const Task& task) {
-  const Sent sent(task);
-  const std::string& id = orders.at(static_cast<std::size_t>(sent.body)).id;
-  require(sent.startsAt >= stories_[id].waitEnds, id, "it was sent before its wait had ended");
+  const Order& order = orderOf(task);
+  const Time start = Sent(task).startsAt;
+  require(start >= stories_[order.id].waitEnds, order.id, "it was sent before its wait had ended");
+  require(tasksLag || start >= originsOpenAt_[order.origin()], order.id, "it was sent before its origin's Retry-After");
+}
+
+void Checker::requireWanted(const Task& task, const std::vector<Row>& rows) {
+  const std::string& id = orderOf(task).id;
+  const Standing state = stateOf(id, rows);
+  require(state && isLive(*state) && state != State::Paused && !settled_.contains(Sent(task).generation), id,
+          "a task of it was left running");
+}
+
+void Checker::requireExpired(const Row& row, Time now) {
+  const bool exempt = !isLive(row.state) || row.state == State::Paused || stories_[row.id].retried;
+  require(exempt || now < orderOf(row.vars).expiresAt, row.id, "it outlived its deadline");
 }
 
 void Checker::clockJumped() {
   for (auto& [id, story] : stories_) story.waitEnds = {};
+  originsOpenAt_.clear();
 }
 
 void Checker::crashed(bool powerCut) {
@@ -211,7 +256,10 @@ void Checker::crashed(bool powerCut) {
   if (!powerCut) return;
   accepted_.clear();
   clockJumped();
-  for (auto& [id, story] : stories_) story.parked = false;
+  for (auto& [id, story] : stories_) {
+    story.parked = false;
+    story.streak = 0;
+  }
 }
 
 }  // namespace outbox::sim

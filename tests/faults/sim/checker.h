@@ -5,6 +5,7 @@
 #include <set>
 
 #include "faults/sim/server.h"
+#include "faults/sim/tables.h"
 
 namespace outbox::sim {
 
@@ -34,6 +35,9 @@ class Checker {
   // A call was answered.
   void enqueued(const Order& order, int mark);
   void notEnqueued(const Order& order) { refusedOrders_.insert(order.number); }
+  /// The last enqueue or retry of this id left its generation as it was.
+  void beganNoGeneration(const std::string& id);
+  void cancelled(const std::string& id, int mark);
   /// A cancel or clear has ended, in any way.
   void removalEnded() { --removalsUnderWay_; }
   void cleared(int firstKeptOrder) { firstKeptOrder_ = firstKeptOrder; }
@@ -41,6 +45,8 @@ class Checker {
   void paused(int mark) { paused_ = mark > lastResume_; }
   void tokenRenewed(int token);
   void told(const Result& result);
+  /// An event showed a row that is no longer live.
+  void toldEnd(const Row& row);
   /// All unacknowledged results, as read by the call with this mark.
   void journalHolds(const std::vector<Result>& results, int mark);
 
@@ -49,14 +55,23 @@ class Checker {
   void serverRefused(const Task& task) { refused_.insert(Sent(task).requestId); }
   /// The queue has stored the task's success, or is bound to wait for it.
   void mustNotRepeat(const Task& task);
+  /// Unset if calls since the task was made leave it in doubt.
+  std::optional<Claim> claimOf(const Task& task, bool awaited);
   /// The queue has taken in a 401 for a task that it was waiting for.
-  void heard401(const Task& task, const std::vector<Row>& rows);
+  void heard401(const Task& task, Standing before, Standing after);
   /// The queue has taken in a failure of a task that it was waiting for, which earns a wait.
-  void mustWait(const Task& task, Time until);
+  void mustWait(const Task& task, Time now, Duration retryAfter);
   void requireWaitKept(const Task& task);
   void clockJumped();
   void crashed(bool powerCut);
 
+  // With the queue at rest.
+  void requireWanted(const Task& task, const std::vector<Row>& rows);
+  void requireExpired(const Row& row, Time now);
+
+  [[nodiscard]] const Order& orderOf(const JsonText& vars) const;
+  /// The first order with the task's body.
+  [[nodiscard]] const Order& orderOf(const Task& task) const;
   [[nodiscard]] bool toldErrorOf(const Row& row) const { return toldErrors_.contains(orderOf(row.vars).number); }
 
  private:
@@ -70,6 +85,9 @@ class Checker {
     int storedMark = 0;
     std::vector<Excuse> excuses;
     bool cancelled = false;
+    bool stopped = false;  ///< A cancel was answered, and nothing has started it since.
+    bool retried = false;  ///< Which may have moved its deadline.
+    std::size_t endsTold = 0;
     std::size_t starts = 0;  ///< Calls that may begin a generation.
     int lastStart = 0;
     int lastChange = 0;  ///< The mark at which it last took new headers, or may have.
@@ -77,9 +95,10 @@ class Checker {
     std::map<std::string, int> owed;  ///< Results that were told and must stay, with the mark at that time.
     bool parked = false;
     Time waitEnds;
+    int streak = 0;  ///< It has failed at least this often in a row.
   };
 
-  [[nodiscard]] const Order& orderOf(const JsonText& vars) const;
+  void starting(const std::string& id);
   void requireCause(const Result& result, const Order& order);
   void requireLaneOrder(const Order& order);
   void excuseAll(Story& story);
@@ -99,6 +118,7 @@ class Checker {
   std::set<std::string> settled_, accepted_, refused_, acknowledging_, acknowledged_;
   std::set<int> refusedOrders_, toldErrors_;
   std::map<std::string, int> newestInLane_;
+  std::map<std::string, Time> originsOpenAt_;
 };
 
 }  // namespace outbox::sim

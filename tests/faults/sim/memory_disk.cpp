@@ -194,7 +194,8 @@ void MemoryDisk::flush(Node& node) {
 
 void MemoryDisk::put(const std::string& name, const std::string& bytes) {
   const auto node = root_->flushedEntries[name] = root_->entries[name] = makeNode(false);
-  node->flushedBytes = node->bytes = bytes;
+  node->bytes = bytes;
+  node->unflushed.push_back({0, bytes, false});
   std::erase_if(unflushedNamings_, [&](const auto& namings) { return namings[0].name == name; });
 }
 

@@ -62,7 +62,7 @@ class MemoryDisk final : public Disk {
 
   // The test's own view, in which nothing fails.
   [[nodiscard]] std::shared_ptr<Node> find(const std::string& path) const;
-  /// Makes a flushed file in the root.
+  /// Makes a file in the root. Its name is flushed, and its bytes are not.
   void put(const std::string& name, const std::string& bytes);
   void erase(const std::string& name);
   /// The content of each file below the folder, by its path.

@@ -11,7 +11,7 @@ std::string Order::payload() const {
 }
 
 Request Order::request(int token) const {
-  const std::string base = std::string(body % 3 == 0 ? "https://a.test/" : "https://b.test/") + std::to_string(body);
+  const std::string base = origin() + std::to_string(body);
   Request request{.id = id, .vars = JsonText::parse(std::to_string(number)), .url = base + "/whole"};
   request.method = Method::Post;
   request.headers = {{"Authorization", std::to_string(token)}, {"X-Secret", secret()}};

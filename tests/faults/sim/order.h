@@ -26,6 +26,8 @@ struct Order {
   /// What a server must end up with.
   [[nodiscard]] std::string payload() const;
   [[nodiscard]] bool hasSource() const { return kind > Kind::LargeJson; }
+  [[nodiscard]] bool inOnePiece() const { return kind <= Kind::Form; }
+  [[nodiscard]] std::string origin() const { return body % 3 == 0 ? "https://a.test/" : "https://b.test/"; }
   [[nodiscard]] std::string sourceName() const { return "source-" + std::to_string(body); }
   /// A header's value that no other order has.
   [[nodiscard]] std::string secret() const { return "secret-" + std::to_string(number) + '.'; }

@@ -2,16 +2,11 @@
 
 #include <map>
 #include <set>
-#include <stdexcept>
 
 #include "faults/sim/order.h"
+#include "faults/sim/violation.h"
 
 namespace outbox::sim {
-
-/// A promise was broken.
-class Violation : public std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 /// Takes whole bodies, parts, S3's completion and tus, and checks every byte.
 class Server {

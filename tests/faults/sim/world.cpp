@@ -10,8 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 const char* const kQueueFolder = "/queue";
-
-bool succeeded(const Outcome& outcome) { return outcome.response && outcome.response->status / 100 == 2; }
+constexpr Duration kFlushSpacing = 10ms;
 
 }  // namespace
 
@@ -20,13 +19,8 @@ World::World(bool outlives, std::uint64_t seed, std::ostream* log)
   rig.options.directory = kQueueFolder;
 }
 
-void World::say(const std::string& what) {
-  if (log_ != nullptr) *log_ << rig.now.time_since_epoch().count() % 1'000'000'000 << "  " << what << '\n';
-}
-
 /// The engine drops what a callback throws.
-template <class Check>
-void World::inCallback(const Check& check) {
+void World::inCallback(const std::function<void()>& check) {
   try {
     noteTasks();
     check();
@@ -35,111 +29,8 @@ void World::inCallback(const Check& check) {
   }
 }
 
-template <class T, class OnValue>
-void World::expect(Reply<T> reply, OnValue onValue, std::function<void(const Error&)> onError) {
-  ++callsUnderWay_;
-  atRest_ = false;
-  reply.then(
-      [this, onValue](const T& value) {
-        --callsUnderWay_;
-        inCallback([&] { onValue(value); });
-      },
-      [this, onError = std::move(onError), failures = disk.failures](const Error& error) {
-        --callsUnderWay_;
-        inCallback([&] {
-          say(std::string("  refused: ") + error.what());
-          if (error.code() == ErrorCode::Storage && disk.failures == failures) throw Violation(error.what());
-          if (onError) onError(error);
-        });
-      });
-}
-
-void World::enqueue(Order given) {
-  given.number = static_cast<int>(checker.orders.size());
-  if (given.body < 0) given.body = given.number;
-  const Order& order = checker.orders.emplace_back(std::move(given));
-  say("enqueue " + order.id + " as order " + std::to_string(order.number) + ", body " + std::to_string(order.body) +
-      " of kind " + std::to_string(static_cast<int>(order.kind)));
-  const bool isNew = order.body == order.number;
-  if (isNew && order.hasSource()) disk.put(order.sourceName(), order.payload());
-  const int mark = checker.enqueuing(order);
-  expect(
-      queue().enqueue(order.request(token_)),
-      [this, &order, mark](const std::string&) {
-        say("  stored order " + std::to_string(order.number));
-        checker.enqueued(order, mark);
-        if (order.kind != Order::Kind::MovedFile) disk.erase(order.sourceName());
-      },
-      [this, &order, isNew](const Error& error) {
-        // A disk that goes on failing may keep a commit that it reported as failed.
-        if (!disk.faulty()) checker.notEnqueued(order);
-        const bool retried = std::ranges::count(checker.orders, order.body, &Order::body) > 1;
-        if (!isNew || retried || !order.hasSource() || error.code() == ErrorCode::Closed) return;
-        if (!disk.find('/' + order.sourceName())) throw Violation(order.id + ": a refused enqueue took its source");
-      });
-}
-
-void World::cancel(const std::string& id) {
-  say("cancel " + id);
-  checker.cancelling(id);
-  expect(
-      queue().cancel(id), [this](Done) { checker.removalEnded(); }, [this](const Error&) { checker.removalEnded(); });
-}
-
-void World::retry(const std::string& id) {
-  say("retry " + id);
-  checker.retrying(id);
-  expect(queue().retry(id), [](Done) {});
-}
-
-void World::clear() {
-  say("clear");
-  checker.clearing();
-  expect(
-      queue().clear(),
-      [this, next = static_cast<int>(checker.orders.size())](Done) {
-        checker.removalEnded();
-        checker.cleared(next);
-        requireNoSecret(next);
-      },
-      [this](const Error&) { checker.removalEnded(); });
-}
-
-void World::setPaused(bool paused) {
-  say(paused ? "pause" : "resume");
-  if (paused) {
-    expect(queue().pause(), [this, mark = checker.pausing()](const Pauses&) { checker.paused(mark); });
-  } else {
-    checker.resuming();
-    expect(queue().resume(), [](const Pauses&) {});
-  }
-}
-
-void World::renewToken() {
-  token_ = std::max(token_ + 1, server.oldestToken);
-  say("new token " + std::to_string(token_));
-  checker.renewingToken();
-  expect(queue().updateHeaders({{"Authorization", std::to_string(token_)}}),
-         [this, token = token_](std::int64_t) { checker.tokenRenewed(token); });
-}
-
-void World::waitFor(const std::string& id) {
-  say("wait for " + id);
-  atRest_ = false;
-  queue().wait(id).then([this](const Result& result) { inCallback([&] { checker.told(result); }); }, nullptr);
-}
-
-void World::readResults(bool acknowledge) {
-  say(acknowledge ? "read and acknowledge" : "read");
-  expect(queue().results(), [this, acknowledge, mark = checker.reading()](const std::vector<Result>& results) {
-    checker.journalHolds(results, mark);
-    for (const Result& result : results) {
-      say("  result of " + result.id + ": " + std::string(name(result.kind)) + ' ' + result.eventId);
-      if (!acknowledge || random() % 4 == 0) continue;
-      checker.acknowledging(result);
-      expect(queue().acknowledge({result.eventId}), [this, result](Done) { checker.acknowledged(result); });
-    }
-  });
+void World::say(const std::string& what) {
+  if (log_ != nullptr) *log_ << rig.now.time_since_epoch().count() % 1'000'000'000 << "  " << what << '\n';
 }
 
 bool World::launch() {
@@ -154,6 +45,10 @@ bool World::launch() {
     return false;
   }
   up_ = true;
+  atRest_ = false;
+  listedAt_.reset();
+  listUnread_ = false;
+  listen();
   rig.wire.listWanted = rig.wire.capabilities.outlivesProcess;
   check();
   return true;
@@ -162,7 +57,7 @@ bool World::launch() {
 void World::launchCalmly(Duration delay) {
   disk.heal();
   for (const Ended& ended : outcomes) {
-    if (handedDown_.contains(ended.task.key) && succeeded(ended.outcome)) checker.mustNotRepeat(ended.task);
+    if (handedDown_.contains(ended.task.key) && ended.succeeded()) checker.mustNotRepeat(ended.task);
   }
   launch();
   answerList();
@@ -186,19 +81,36 @@ void World::crash(bool powerCut) {
   for (std::size_t i = firstTaskOfLife_; up_ && atRest_ && i < rig.wire.made.size(); ++i) {
     if (awaited(rig.wire.made[i])) handedDown_.insert(rig.wire.made[i].key);
   }
+  // A source goes only once its request is safe.
+  for (const auto& [order, mark] : std::exchange(moving_, {})) {
+    if (!disk.find('/' + order->sourceName()) && isOnlyOrderOfItsBody(*order)) checker.enqueued(*order, mark);
+  }
   up_ = false;
   disk.failAfter(0, true);  // A process that is killed closes nothing.
   rig.kill();
   disk.heal();
-  if (powerCut) disk.cutPower(random);
+  if (powerCut) cutPower();
   checker.crashed(powerCut);
   if (!rig.wire.capabilities.outlivesProcess) outcomes.clear();
+}
+
+void World::cutPower() {
+  disk.cutPower(random);
+  // The app had not flushed its own files, and drops those that are torn.
+  for (const Order& order : checker.orders) {
+    const auto source = disk.find('/' + order.sourceName());
+    if (source && source->bytes != order.payload()) disk.erase(order.sourceName());
+  }
+}
+
+bool World::isOnlyOrderOfItsBody(const Order& order) const {
+  return std::ranges::count(checker.orders, order.body, &Order::body) == 1;
 }
 
 void World::step() {
   say("step");
   atRest_ = false;
-  rig.step();
+  work([&] { rig.step(); });
   check();
 }
 
@@ -206,92 +118,26 @@ void World::settle() { advance(0ms); }
 
 void World::advance(Duration span) {
   say("advance " + std::to_string(span.count()) + " ms");
-  const std::int64_t failures = disk.failures;
   const bool wasWell = !disk.faulty();
-  rig.advance(span);
-  atRest_ = wasWell && disk.failures == failures && callsUnderWay_ == 0;
+  work([&] { rig.advance(span); });
+  atRest_ = wasWell && !troubled_ && callsUnderWay_ == 0 && !flushIsDue();
   check();
 }
 
-std::vector<Task> World::dueTasks() const {
-  std::vector<Task> due = rig.wire.open;
-  std::erase_if(due, [&](const Task& task) { return task.startAt > rig.now; });
-  return due;
+void World::work(const std::function<void()>& steps) {
+  const std::int64_t failures = disk.failures;
+  const std::int64_t stepsBefore = rig.steps;
+  const Time start = rig.now;
+  steps();
+  if (rig.steps == stepsBefore) return;
+  const bool wasTroubled = std::exchange(troubled_, disk.failures > failures);
+  if (listUnread_) listedAt_ = wasTroubled ? rig.now : start;
+  listUnread_ = listUnread_ && troubled_;
 }
 
-void World::serve(const Task& task, Mood mood) {
-  const Order& order = checker.orders.at(static_cast<std::size_t>(Sent(task).body));
-  Outcome outcome{.message = "the network failed"};
-  try {
-    std::string bytes;
-    if (task.bodyFile.empty()) {
-      bytes = test::bodyOf(task);
-    } else if (const auto file = disk.find(task.bodyFile)) {
-      bytes = file->bytes;
-    } else {
-      throw Error(ErrorCode::FileMissing, "the task's file is gone");
-    }
-    if (mood == Mood::Willing || mood == Mood::LosesAnswer) outcome.response = server.accept(order, task, bytes);
-    if (mood == Mood::LosesAnswer) outcome.response.reset();
-    if (mood == Mood::Busy) outcome.response = {503, {}, ""};
-    if (mood == Mood::Throttling) outcome.response = {429, {{"retry-after", "30"}}, ""};
-    if (mood == Mood::Refusing) outcome.response = {422, {}, ""};
-    if (mood == Mood::Refusing) checker.serverRefused(task);
-    if (mood == Mood::Unreachable) outcome.failure = Failure::Unreachable;
-  } catch (const Error& error) {
-    outcome = {.failure = error.code() == ErrorCode::FileMissing ? Failure::FileGone : Failure::Local,
-               .message = error.what()};
-  }
-  say("serve " + task.key + ": " + (outcome.response ? std::to_string(outcome.response->status) : outcome.message));
-  std::erase_if(rig.wire.open, [&](const Task& other) { return other.key == task.key; });
-  outcomes.push_back({task, std::move(outcome)});
-}
-
-void World::stopAllTasks() {
-  say("the system stops every task");
-  for (Task& task : std::exchange(rig.wire.open, {}))
-    outcomes.push_back({std::move(task), {.failure = Failure::Stopped}});
-}
-
-/// Whether this process made the task, and has neither cancelled it nor heard of its end.
-bool World::awaited(const Task& task) const {
-  const auto& made = rig.wire.made;
-  const auto isHeld = [&](const Ended& ended) { return ended.task.key == task.key && !ended.known; };
-  return std::ranges::find(made.begin() + static_cast<std::ptrdiff_t>(firstTaskOfLife_), made.end(), task.key,
-                           &Task::key) != made.end() &&
-         std::ranges::count(rig.wire.cancelled, task.key) == 0 &&
-         (std::ranges::count(rig.wire.open, task.key, &Task::key) > 0 || std::ranges::any_of(outcomes, isHeld));
-}
-
-void World::deliver(std::size_t index, bool keepCopy) {
-  const Ended ended = outcomes.at(index);
-  const bool expected = atRest_ && awaited(ended.task);
-  say("deliver " + ended.task.key);
-  outcomes[index].known = true;
-  if (!keepCopy) outcomes.erase(outcomes.begin() + static_cast<std::ptrdiff_t>(index));
-  rig.wire.events->finished(ended.task.key, ended.outcome);
-  atRest_ = false;
-  if (!expected || random() % 3 == 0) return;
-  const std::size_t madeBefore = rig.wire.made.size();
-  settle();
-  if (!atRest_ || !ended.outcome.response) return;
-  const int status = ended.outcome.response->status;
-  if (succeeded(ended.outcome)) checker.mustNotRepeat(ended.task);
-  if (status == 401) checker.heard401(ended.task, rows());
-  if (status != 429 && status != 503) return;
-  checker.mustWait(ended.task, rig.now + (status == 429 ? 30s : 800ms));
-  for (std::size_t i = madeBefore; i < rig.wire.made.size(); ++i) checker.requireWaitKept(rig.wire.made[i]);
-}
-
-void World::answerList() {
-  if (!std::exchange(rig.wire.listWanted, false)) return;
-  say("list");
-  for (Ended& ended : outcomes) ended.known = true;
-  std::vector<HeldTask> held;
-  held.reserve(rig.wire.open.size());
-  for (const Task& task : rig.wire.open) held.push_back({task.key, task.key, 0, task.wifiOnly});
-  rig.wire.events->listed(std::move(held));
-  atRest_ = false;
+/// While other requests are on their way, a result stays hidden until the flush that it shares with theirs.
+bool World::flushIsDue() const {
+  return !rig.wire.capabilities.outlivesProcess && rig.wakeAt && rig.wakeAt <= rig.now + kFlushSpacing;
 }
 
 void World::noteTasks() {
@@ -322,9 +168,51 @@ void World::check() {
   if (violation_) throw Violation(*violation_);
   noteTasks();
   checker.tasksLag = !rig.jobs.empty();
-  for (const Row& row : rows()) {
+  const std::int64_t failures = disk.failures;
+  rows_ = rows();
+  for (const Row& row : rows_) {
     if (log_ != nullptr) say("    " + row.id + " #" + row.vars.str() + ' ' + std::string(name(row.state)));
   }
+  atRest_ = atRest_ && disk.failures == failures;
+  if (atRest_) checkRest();
+}
+
+void World::checkRest() {
+  hearing_.requireComplete(rows_);
+  const bool outlives = rig.wire.capabilities.outlivesProcess;
+  if (!rowsAtRest()) return;
+  for (const Task& task : rig.wire.open) checker.requireWanted(task, rows_);
+  // For this long after a list, the queue may be waiting for the outcome of a task that it left out.
+  if (outlives && listedAt_ > rig.now - 10s) return;
+  for (const Row& row : rows_) {
+    checker.requireExpired(row, rig.now);
+    require(!isForgotten(row), row.id, "nothing will send it");
+  }
+}
+
+bool World::isForgotten(const Row& row) const {
+  const auto isOfRow = [&](const Task& task) { return checker.orderOf(task).id == row.id; };
+  if (std::ranges::any_of(rig.wire.open, isOfRow) || std::ranges::any_of(outcomes, isOfRow, &Ended::task)) return false;
+  if (row.state != State::Queued) return row.state == State::Running;
+  if (row.waitingFor == WaitingFor::Lane) return false;
+  // The app may never run again, so the system must hold a task for all that can still go.
+  if (rig.wire.capabilities.outlivesProcess) return row.nextAttemptAt < checker.orderOf(row.vars).expiresAt;
+  if (row.waitingFor == WaitingFor::Slot) return rig.wire.open.empty() && outcomes.empty();
+  return row.waitingFor == WaitingFor::Backoff && (!rig.wakeAt || rig.wakeAt > row.nextAttemptAt);
+}
+
+/// Unset unless the queue has nothing left to do, so that what it does next follows from the next event alone.
+std::optional<std::vector<Row>> World::rowsAtRest() const {
+  const bool matched = !rig.wire.capabilities.outlivesProcess || (listedAt_ && !rig.wire.listWanted);
+  return atRest_ && matched && rig.jobs.empty() ? std::optional(rows_) : std::nullopt;
+}
+
+/// One time in three the queue is left alone, so that events also meet in one turn.
+std::optional<std::vector<Row>> World::rowsOnceSettled() {
+  if (random() % 3 == 0) return std::nullopt;
+  settle();
+  if (flushIsDue()) advance(kFlushSpacing);
+  return atRest_ ? std::optional(rows_) : std::nullopt;
 }
 
 void World::requireNoSecret(int beforeOrder) const {

@@ -3,6 +3,7 @@
 #include <ostream>
 
 #include "faults/sim/checker.h"
+#include "faults/sim/hearing.h"
 #include "faults/sim/memory_disk.h"
 #include "support/rig.h"
 
@@ -16,6 +17,10 @@ class World {
 
   /// With `outlives`, the transport is like iOS's: its tasks go on while the app is dead. `log` may be null.
   World(bool outlives, std::uint64_t seed, std::ostream* log);
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+  /// The engine's last refusals still reach the members.
+  ~World() { rig.kill(); }
 
   // The app. These need a queue that is up.
   void enqueue(Order given);
@@ -26,6 +31,8 @@ class World {
   void renewToken();
   void waitFor(const std::string& id);
   void readResults(bool acknowledge);
+  /// False where that is not certain.
+  bool holdsItsLane(const std::string& id);
   Queue& queue() { return rig.queue(); }
 
   // The process.
@@ -56,6 +63,8 @@ class World {
     Task task;
     Outcome outcome;
     bool known = false;  ///< The queue has heard it, or has missed its task in a list and waited for it.
+
+    [[nodiscard]] bool succeeded() const { return outcome.response && outcome.response->status / 100 == 2; }
   };
   std::deque<Ended> outcomes;
   std::mt19937_64 random;
@@ -67,12 +76,20 @@ class World {
  private:
   template <class T, class OnValue>
   void expect(Reply<T> reply, OnValue onValue, std::function<void(const Error&)> onError = nullptr);
-  template <class Check>
-  void inCallback(const Check& check);
+  void inCallback(const std::function<void()>& check);
+  void listen();
+  void cutPower();
+  [[nodiscard]] bool isOnlyOrderOfItsBody(const Order& order) const;
   void say(const std::string& what);
+  [[nodiscard]] bool flushIsDue() const;
+  void work(const std::function<void()>& steps);
   void noteTasks();
   void check();
+  void checkRest();
+  [[nodiscard]] bool isForgotten(const Row& row) const;
   std::vector<Row> rows();
+  [[nodiscard]] std::optional<std::vector<Row>> rowsAtRest() const;
+  std::optional<std::vector<Row>> rowsOnceSettled();
   void requireNoSecret(int beforeOrder) const;
   void calmRound();
   [[nodiscard]] bool awaited(const Task& task) const;
@@ -80,12 +97,21 @@ class World {
   std::ostream* log_;
   bool up_ = false;
   bool atRest_ = false;
+  /// The disk failed in the engine's last steps, so it may be waiting to try again.
+  bool troubled_ = false;
   int token_ = 0;
   int callsUnderWay_ = 0;
   std::size_t tasksNoted_ = 0;
   std::size_t firstTaskOfLife_ = 0;
   /// Tasks of the last process that it was waiting for when it ended, at rest.
   std::set<std::string> handedDown_;
+  /// Enqueues of a file to move that have no answer yet, with their marks.
+  std::map<const Order*, int> moving_;
+  std::optional<Time> listedAt_;
+  bool listUnread_ = false;
+  std::vector<Row> rows_;  ///< At the last check.
+  Hearing hearing_;
+  Subscription subscription_;
   std::optional<Violation> violation_;
 };
 
