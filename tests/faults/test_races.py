@@ -12,7 +12,7 @@ from driver import OPTIMISED, ROOT, until
 
 def fifty_commands(server, round):
     others = [["list"], ["results"], ["headers", "-H", "A: b"], ["run", "--until-idle"], ["retry", "--all"]]
-    sends = [["send", server.url(f"/{round}-{n}"), "--id", f"{round}-{n}", "-T", "file"] for n in range(25)]
+    sends = [["send", server.url(f"/{round}-{n}"), "--id", f"{round}-{n}", "-X", "POST", "-T", "file"] for n in range(25)]
     return random.Random(round).sample(sends + others * 5, 50)
 
 
@@ -60,5 +60,6 @@ def test_with_workers_killed_nothing_is_lost_or_doubled(outbox, server, rounds):
     results = sorted((result["id"], result["kind"]) for result in outbox.results())
     assert results == sorted((f"{r}-{n}", "completed") for r in rounds for n in range(25))
     assert len(set(server.paths())) == len(results)
+    assert len({(seen.path, seen.headers["idempotency-key"]) for seen in server.seen}) == len(results)
     assert killed
     assert len(server.seen) - len(results) <= 8 * len(killed)

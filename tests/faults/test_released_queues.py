@@ -81,6 +81,7 @@ def test_the_present_format_has_an_archive(outbox):
 def test_a_released_queue_opens_whole_and_finishes(outbox, server, archive):
     with tarfile.open(archive) as stored:
         stored.extractall(outbox.dir, filter="data")
+    stored_bytes = b"".join(path.read_bytes() for path in outbox.files())
     outbox.env["http_proxy"] = server.url()
     rows = outbox.rows()
     assert {id: row["state"] for id, row in rows.items()} == STATES
@@ -92,7 +93,7 @@ def test_a_released_queue_opens_whole_and_finishes(outbox, server, archive):
 
     server.default = reply(200, headers={"ETag": '"second"'})
     server.script(f"{SITE}/upload", *(reply(200, headers={"Upload-Offset": str(offset)}) for offset in (8, 10)))
-    outbox("headers", "-H", "Authorization: new")
+    outbox("headers", "-H", "X-Added: new")
     outbox("resume", "--key", "held")
     outbox("retry", "--all")
     outbox.drain()
@@ -118,6 +119,8 @@ def test_a_released_queue_opens_whole_and_finishes(outbox, server, archive):
     assert sent["/waiting"].body == b'{"b":18446744073709551615,"a":null}'
     assert sent["/waiting"].time <= sent["/behind"].time
     assert sent["/running"].headers["idempotency-key"] == "stored-key"
+    assert (sent["/waiting"].headers["authorization"], sent["/parked"].headers["x-added"]) == ("old", "new")
+    assert sent["/waiting"].headers["idempotency-key"].strip('"').encode() in stored_bytes
     assert outbox.bodies() == []
 
 
