@@ -78,8 +78,8 @@ void Rig::step() {
 }
 
 void Rig::settle() {
-  for (int steps = 0; engine_; ++steps) {
-    if (steps > 100'000) throw std::logic_error("the engine is in a busy loop");
+  for (int turns = 0; engine_; ++turns) {
+    if (turns > 100'000) throw std::logic_error("the engine is in a busy loop");
     for (; !holdJobs && !jobs.empty(); jobs.pop_front()) jobs.front()();
     if (!woken_ && (!wakeAt || *wakeAt > now)) return;
     step();
