@@ -12,7 +12,8 @@ from driver import OPTIMISED, ROOT, until
 
 def fifty_commands(server, round):
     others = [["list"], ["results"], ["headers", "-H", "A: b"], ["run", "--until-idle"], ["retry", "--all"]]
-    sends = [["send", server.url(f"/{round}-{n}"), "--id", f"{round}-{n}", "-X", "POST", "-T", "file"] for n in range(25)]
+    ids = [f"{round}-{n}" for n in range(25)]
+    sends = [["send", server.url(f"/{id}"), "--id", id, "-X", "POST", "-T", "file"] for id in ids]
     return random.Random(round).sample(sends + others * 5, 50)
 
 

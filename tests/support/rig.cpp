@@ -73,7 +73,7 @@ Queue& Rig::queue() {
 
 void Rig::step() {
   woken_ = false;
-  ++steps;
+  ++stepsTaken;
   wakeAt = engine_->step();
 }
 

@@ -85,7 +85,7 @@ class Rig {
   std::vector<std::string> states;
   /// The time that the engine last asked to be stepped at.
   std::optional<Time> wakeAt;
-  std::int64_t steps = 0;
+  std::int64_t stepsTaken = 0;
   /// Offloaded jobs. While `holdJobs` is set, settle() leaves them here.
   std::deque<std::function<void()>> jobs;
   bool holdJobs = false;

@@ -126,10 +126,10 @@ void World::advance(Duration span) {
 
 void World::work(const std::function<void()>& steps) {
   const std::int64_t failures = disk.failures;
-  const std::int64_t stepsBefore = rig.steps;
+  const std::int64_t stepsBefore = rig.stepsTaken;
   const Time start = rig.now;
   steps();
-  if (rig.steps == stepsBefore) return;
+  if (rig.stepsTaken == stepsBefore) return;
   const bool wasTroubled = std::exchange(troubled_, disk.failures > failures);
   if (listUnread_) listedAt_ = wasTroubled ? rig.now : start;
   listUnread_ = listUnread_ && troubled_;
