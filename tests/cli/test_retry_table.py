@@ -144,7 +144,8 @@ def test_the_deadline_ends_the_last_wait_and_names_the_last_failure(outbox, serv
 def test_a_status_before_the_body_is_sent_counts(outbox, server, tmp_path, status, state):
     def refuse(seen):
         seen.answer(status, headers={"Connection": "close"})
-        seen.read(1 << 20)
+        # More than the sockets' buffers hold, so the reset cannot come before the client has looked for an answer.
+        seen.read(64 << 20)
         raise ConnectionError
 
     with (tmp_path / "f").open("wb") as file:
