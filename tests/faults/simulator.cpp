@@ -86,6 +86,10 @@ class Life {
     world_.crash(below(2) == 0);
   }
 
+  void cutPowerOnHearing() {
+    if (const std::vector<Task> due = world_.dueTasks(); !due.empty()) world_.cutPowerOnHearing(anyOf(due));
+  }
+
   void whileDead() {
     for (int tasks = below(4); outlives() && tasks > 0; --tasks) serveOne();
     if (outlives() && below(6) == 0) world_.stopAllTasks();
@@ -134,6 +138,7 @@ class Life {
       {4, [&] { world_.disk.heal(); }, true},
       {1, [&] { world_.close(); }},
       {5, [&] { crash(); }},
+      {2, [&] { cutPowerOnHearing(); }},
   };
 };
 

@@ -94,6 +94,16 @@ void World::crash(bool powerCut) {
   if (!rig.wire.capabilities.outlivesProcess) outcomes.clear();
 }
 
+void World::cutPowerOnHearing(const Task& task) {
+  if (random() % 2 == 0) waitFor(checker.orderOf(task).id);
+  serve(task, Mood::Willing);
+  diesOnHearing_ = true;
+  deliver(outcomes.size() - 1, false);
+  advance(kFlushSpacing);
+  diesOnHearing_ = false;
+  crash(true);
+}
+
 void World::cutPower() {
   disk.cutPower(random);
   // The app had not flushed its own files, and drops those that are torn.

@@ -43,6 +43,8 @@ class World {
   void launchCalmly(Duration delay);
   void close();
   void crash(bool powerCut);
+  /// Lets the task succeed, and cuts the power at the instant that the app hears of its request's end.
+  void cutPowerOnHearing(const Task& task);
   void step();
   void settle();
   void advance(Duration span);
@@ -78,6 +80,7 @@ class World {
   void expect(Reply<T> reply, OnValue onValue, std::function<void(const Error&)> onError = nullptr);
   void inCallback(const std::function<void()>& check);
   void listen();
+  void heardOfEnd(const std::function<void()>& check);
   void cutPower();
   [[nodiscard]] bool isOnlyOrderOfItsBody(const Order& order) const;
   void say(const std::string& what);
@@ -99,6 +102,7 @@ class World {
   bool atRest_ = false;
   /// The disk failed in the engine's last steps, so it may be waiting to try again.
   bool troubled_ = false;
+  bool diesOnHearing_ = false;
   int token_ = 0;
   int callsUnderWay_ = 0;
   std::size_t tasksNoted_ = 0;

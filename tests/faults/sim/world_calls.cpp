@@ -124,9 +124,14 @@ void World::waitFor(const std::string& id) {
   queue().wait(id).then(
       [this, id](const Result& result) {
         hearing_.waitEnded(id);
-        inCallback([&] { checker.told(result); });
+        heardOfEnd([&] { checker.told(result); });
       },
       [this, id](const Error&) { hearing_.waitEnded(id); });
+}
+
+void World::heardOfEnd(const std::function<void()>& check) {
+  inCallback(check);
+  if (diesOnHearing_) disk.failAfter(0, true);
 }
 
 bool World::holdsItsLane(const std::string& id) {
@@ -138,7 +143,7 @@ void World::listen() {
   hearing_ = {};
   const auto onState = [this](const Row& row) {
     hearing_.stateChanged(row);
-    if (!isLive(row.state)) inCallback([&] { checker.toldEnd(row); });
+    if (!isLive(row.state)) heardOfEnd([&] { checker.toldEnd(row); });
   };
   subscription_ = queue().listen({.onState = onState,
                                   .onRemoved = [this](const std::string& id) { hearing_.removed(id); },
