@@ -33,7 +33,8 @@ ipc::Descriptor stopSignals() {
 /// Gets the folder, or stands by while another process sends from it, and then runs the queue.
 class Worker {
  public:
-  explicit Worker(const Invocation& call) : call_(call) {
+  /// Sets `stopped` once a signal has told it to stop.
+  Worker(const Invocation& call, bool& stopped) : call_(call), stopped_(stopped) {
     if (call.run.budget) end_ = Clock::now() + parseDuration(*call.run.budget, "--for");
     claim_ = claimForWorker(call.directory);
   }
@@ -126,7 +127,9 @@ class Worker {
       ::poll(waits.data(), waits.size(), -1);
       if (waits[1].revents != 0) break;
       signalfd_siginfo signal{};
-      if (waits[0].revents != 0 && ::read(signals_.get(), &signal, sizeof signal) > 0) (void)queue.stop(grace);
+      if (waits[0].revents == 0 || ::read(signals_.get(), &signal, sizeof signal) <= 0) continue;
+      stopped_ = true;
+      (void)queue.stop(grace);
     }
     outcome.reply().get();
     if (!queue.rows({.states = {State::AwaitingAuth}, .limit = 1}).empty()) {
@@ -135,6 +138,7 @@ class Worker {
   }
 
   const Invocation& call_;
+  bool& stopped_;
   ipc::Descriptor signals_ = stopSignals();
   ipc::Descriptor claim_;
   std::optional<Clock::time_point> end_;
@@ -145,11 +149,12 @@ class Worker {
 }  // namespace
 
 int run(const Invocation& call) {
+  bool stopped = false;
   try {
-    Worker(call).work();
+    Worker(call, stopped).work();
   } catch (const Error&) {
-    if (!call.run.detached) throw;
-    Worker(call).work();  // Nobody hears of its failure, and after damage a second start repairs the queue.
+    if (!call.run.detached || stopped) throw;
+    Worker(call, stopped).work();  // Nobody hears of its failure, and after damage a second start repairs the queue.
   }
   return kSuccess;
 }
