@@ -81,7 +81,9 @@ class SystemFile final : public File {
 #ifndef __APPLE__
     if (::posix_fallocate(fd_, 0, size) == 0) return;
 #endif
-    append(std::string(static_cast<std::size_t>(std::max<std::int64_t>(size - info().size, 0)), '\0'));
+    // An allocation that failed may have grown the file past the descriptor's offset.
+    const auto end = static_cast<std::int64_t>(check(static_cast<ssize_t>(::lseek(fd_, 0, SEEK_END)), "examine"));
+    append(std::string(static_cast<std::size_t>(std::max<std::int64_t>(size - end, 0)), '\0'));
   }
 
   void sync() override {

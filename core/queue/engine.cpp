@@ -86,6 +86,7 @@ std::optional<StoreError> Engine::tryTurn(bool whole) {
   // A system that outlives the process must never hold a task whose key a power cut could undo.
   turn.durable = !whole || closing_ || flushWanted_ || context_.capabilities.outlivesProcess || commands_.needFlush() ||
                  upkeep_.flushDue(!facts_.empty(), !flights_.empty());
+  turn.sparing = !whole;
   turn.again = false;
   turn.wantsFlush = false;
   wakeAt_.reset();

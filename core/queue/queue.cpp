@@ -194,8 +194,9 @@ Reply<std::vector<Result>> Queue::results(ResultFilter filter) {
   Call<std::vector<Result>> call(engine_.context_);
   return call.checked([&] {
     if (filter.limit < 0) refuse("limit", "must not be negative");
-    (void)call.inTurn(unflushed(),
-                      [&journal = engine_.context_.store.journal, filter] { return journal.read(filter); });
+    (void)call.inTurn(unflushed(), [&context = engine_.context_, filter] {
+      return context.store.journal.read(filter, !context.turn.sparing);
+    });
   });
 }
 

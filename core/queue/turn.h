@@ -14,6 +14,7 @@ using Action = std::function<void()>;
 struct Turn {
   Time now;
   bool durable = false;
+  bool sparing = false;     ///< The store has failed twice, so it writes only what the calls cannot do without.
   bool again = false;       ///< Work is left for a turn that starts at once.
   bool wantsFlush = false;  ///< That turn must be durable.
   std::vector<Action> afterCommit;

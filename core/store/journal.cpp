@@ -84,7 +84,7 @@ void Journal::repeat(const std::string& id, std::int64_t generation) {
   database_.run("UPDATE results SET position = ? WHERE id = ? AND generation = ?", ++lastPosition_, id, generation);
 }
 
-std::vector<Result> Journal::read(const ResultFilter& filter) {
+std::vector<Result> Journal::read(const ResultFilter& filter, bool storesCounts) {
   constexpr std::size_t kPageBytes = 4 << 20;
   constexpr const char* kOfId =
       "SELECT * FROM results INDEXED BY results_ids WHERE id = ?1 AND position > ?2"
@@ -107,7 +107,9 @@ std::vector<Result> Journal::read(const ResultFilter& filter) {
   if (filter.peek) return results;
   for (Result& result : results) {
     if (filter.counted && std::ranges::find(*filter.counted, result.key) == filter.counted->end()) continue;
-    database_.run("UPDATE results SET deliveries = ? WHERE position = ?", ++result.deliveries, result.position);
+    ++result.deliveries;
+    if (!storesCounts) continue;
+    database_.run("UPDATE results SET deliveries = ? WHERE position = ?", result.deliveries, result.position);
   }
   return results;
 }

@@ -19,7 +19,8 @@ class Journal {
   /// Puts a generation's result behind all others, where readers meet it again.
   void repeat(const std::string& id, std::int64_t generation);
 
-  std::vector<Result> read(const ResultFilter& filter);
+  /// Storing a delivery's count can rewrite the whole result, for which a full disk has no room.
+  std::vector<Result> read(const ResultFilter& filter, bool storesCounts = true);
   std::optional<std::int64_t> positionOf(const std::string& id, std::int64_t generation);
 
   struct Source {

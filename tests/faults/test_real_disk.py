@@ -144,10 +144,27 @@ def test_when_results_have_taken_the_last_room_a_call_can_still_make_some(optimi
     worker = optimised.start("run", "--until-idle", stderr=subprocess.PIPE, text=True)
     assert "nothing is sent until the store works again" in worker.stderr.readline()
     volume.fill()
-    assert optimised.results()
+    assert all(optimised.results() for _ in range(2))
     optimised("clear", "--key", "video")
     assert worker.wait(60) == 0
     assert sorted(server.paths()) == sorted(f"/{n}" for n in range(60))
+
+
+def test_no_enqueue_is_taken_while_only_a_part_of_the_reserve_fits(optimised, volume, server):
+    optimised("pause")
+    optimised.worker()
+    until((optimised.dir / "outbox.sock").exists)
+    optimised.add({"url": server.url(), "data": "x" * 60_000})
+    volume.fill()
+    assert "E_STORAGE" in optimised.add({"url": server.url(), "data": "x" * 60_000}, code=1)
+    assert not (optimised.dir / "outbox.reserve").exists()
+    volume.fill()
+    subprocess.run(["truncate", "-s", "-1200K", volume.path / "filler"], check=True)
+    for _ in range(3):
+        assert "E_STORAGE" in optimised.add({"url": server.url()}, code=1)
+    (volume.path / "filler").unlink()
+    optimised.add({"url": server.url()})
+    assert (optimised.dir / "outbox.reserve").stat().st_size == 2 << 20
 
 
 def test_a_queue_opens_and_clears_on_a_disk_with_no_room(optimised, volume, server):
