@@ -73,7 +73,7 @@ void copyWhatReads(const Folder& folder, Database& fresh) {
 }
 
 /// Mends text that one flipped bit has made a blob, which no lookup finds, and what the rows that are lost leave
-/// hanging. A completed or cancelled request has a result until it is gone.
+/// hanging. A request that has a result has ended, and a completed or cancelled one has a result until it is gone.
 constexpr const char* kMend = R"sql(
 UPDATE OR IGNORE requests SET id = CAST(id AS TEXT);
 UPDATE requests SET key = CAST(key AS TEXT), origin = CAST(origin AS TEXT), folder = CAST(folder AS TEXT),
@@ -82,6 +82,8 @@ UPDATE OR IGNORE results SET event_id = CAST(event_id AS TEXT), id = CAST(id AS 
 DELETE FROM settings WHERE rowid < (SELECT max(rowid) FROM settings);
 DELETE FROM contents WHERE seq NOT IN (SELECT seq FROM requests);
 DELETE FROM parts WHERE seq NOT IN (SELECT seq FROM requests);
+UPDATE requests SET state = 4 + max(0, min(kind, 2)) FROM results
+  WHERE state < 4 AND results.id = requests.id AND results.generation = requests.generation AND results.generation != 0;
 UPDATE requests SET behind = 0
   WHERE seq IN (SELECT min(seq) FROM requests WHERE held_lane IS NOT NULL GROUP BY held_lane HAVING min(behind) = 1);
 UPDATE requests SET state = 0 WHERE state = 1 AND NOT EXISTS (SELECT 1 FROM tasks WHERE key LIKE 'outbox:' || seq || ':%');

@@ -1,5 +1,7 @@
 #include "store/store.h"
 
+#include <cerrno>
+
 #include "store/salvage.h"
 #include "store/schema.h"
 #include "text/text.h"
@@ -10,6 +12,13 @@ namespace {
 /// A larger database is not checked at its start, which must not cost more as the queue grows.
 constexpr std::int64_t kCheckedBytes = 1 << 20;
 constexpr const char* kTouch = "UPDATE settings SET flushes = flushes + 1";
+
+/// A copy or a restored backup may be readable to all. A file of another user stays as that user has shared it.
+void keepPrivate(Disk& disk, const std::string& path) try {
+  if (disk.info(path)) disk.makePrivate(path);
+} catch (const DiskError& error) {
+  if (error.number() != EPERM) throw;
+}
 
 std::unique_ptr<Database> openDatabase(const Folder& folder, Time now) {
   Disk& disk = folder.disk();
@@ -29,9 +38,8 @@ std::unique_ptr<Database> openDatabase(const Folder& folder, Time now) {
     const bool isNew = formatVersion(*database) == 0;
     database->checkIfAtMost(kCheckedBytes);
     database->checkpointOnClose(true);
-    // A copy or a restored backup may be readable to all.
-    disk.makePrivate(folder.database());
-    if (disk.info(folder.wal())) disk.makePrivate(folder.wal());
+    keepPrivate(disk, folder.database());
+    keepPrivate(disk, folder.wal());
     if (isNew && !loss) loss = rescueRemains(folder, now);
     database->execute(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL; PRAGMA temp_store = MEMORY;"
@@ -53,7 +61,11 @@ Store::Store(const Folder& folder, Time now)
     : needsScrub_(sizeOf(folder.disk(), folder.wal()) > 0),
       database_(openDatabase(folder, now)),
       resultsReserve_(folder.disk(), folder.resultsReserve(), 2 << 20, 1),
-      callsReserve_(folder.disk(), folder.callsReserve(), 1 << 20, 8) {}
+      callsReserve_(folder.disk(), folder.callsReserve(), 1 << 20, 8) {
+  if (!resultsReserve_.whole() || !callsReserve_.whole()) tryToTakeReserves();
+}
+
+bool Store::empty() { return !database_->first<int>("SELECT 1 FROM requests UNION ALL SELECT 1 FROM results LIMIT 1"); }
 
 void Store::begin(bool durable) {
   if (durable != durable_) database_->execute(durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
@@ -87,6 +99,13 @@ void Store::requireReserves() {
   resultsReserve_.take();
 }
 
+void Store::tryToTakeReserves() {
+  try {
+    if (!empty()) requireReserves();
+  } catch (const DiskError&) {  // NOLINT(bugprone-empty-catch): the next scrub or enqueue tries again.
+  }
+}
+
 void Store::retakeCallsReserve() noexcept {
   try {
     callsReserve_.take();
@@ -95,16 +114,12 @@ void Store::retakeCallsReserve() noexcept {
 }
 
 void Store::scrub() {
-  const bool empty = !database_->first<int>("SELECT 1 FROM requests UNION ALL SELECT 1 FROM results LIMIT 1");
   // The file of an empty queue shrinks back, at the cost of a few pages.
-  if (empty) database_->execute("VACUUM");
+  if (empty()) database_->execute("VACUUM");
   if (database_->first<int>("PRAGMA wal_checkpoint(TRUNCATE)") != 0) throw StoreError("the queue's WAL is in use");
   database_->execute("PRAGMA shrink_memory");  // The cached pages are not wiped.
   needsScrub_ = false;
-  try {
-    if (!empty) requireReserves();
-  } catch (const DiskError&) {  // NOLINT(bugprone-empty-catch): the next scrub or enqueue tries again.
-  }
+  tryToTakeReserves();
 }
 
 }  // namespace outbox

@@ -32,7 +32,7 @@ class Store {
   void requireReserves();
   /// While this holds, a full disk cannot keep a turn from committing at its second try.
   [[nodiscard]] bool hasResultsReserve() const { return resultsReserve_.whole(); }
-  /// Room that results never get, so that the calls which erase them still work when they have filled the disk.
+  /// Room that is kept from results, so that the calls which erase them still work when they have filled the disk.
   void releaseCallsReserve() noexcept { callsReserve_.release(); }
   void retakeCallsReserve() noexcept;
 
@@ -43,6 +43,9 @@ class Store {
   void scrub();
 
  private:
+  bool empty();
+  void tryToTakeReserves();
+
   /// At first, whether the last process left a WAL.
   bool needsScrub_;
   std::unique_ptr<Database> database_;

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "faults/sim/memory_disk.h"
+#include "store/sqlite.h"
 #include "support/rig.h"
 
 namespace outbox::sim {
@@ -162,6 +163,22 @@ TEST_P(FlippedBit, NeverCostsAFileOrMakesALoop) {
 
 INSTANTIATE_TEST_SUITE_P(Damage, FlippedBit, testing::Bool(),
                          [](const auto& large) { return large.param ? "Large" : "Small"; });
+
+TEST(Damage, ARepairSendsNoRequestThatHasAResultAndTakesTheReservesAgain) {
+  for (const std::string state : {"0", "1"}) {
+    Stored stored;
+    Database("/queue/outbox.db", stored.disk.sqliteVfs())
+        .execute("UPDATE requests SET state = " + state + " WHERE state = 4");
+    stored.disk.create("/queue/outbox.damaged");
+    stored.rig.options.start = false;
+    stored.rig.open();
+    EXPECT_TRUE(stored.disk.find("/queue/outbox.reserve") && stored.disk.find("/queue/outbox.reserve-calls"));
+    stored.rig.close();
+    stored.rig.options.start = true;
+    EXPECT_EQ(stored.start(), "");
+    EXPECT_EQ(stored.completed, kRequests);
+  }
+}
 
 TEST(Damage, TheWalOfADatabaseThatWasEmptiedIsKept) {
   Stored stored;

@@ -49,6 +49,7 @@ TEST_F(FullDisk, ARequestThatLeftBeforeItsTurnFailedIsNotSentAgain) {
 TEST_F(FullDisk, WithNoReserveNothingLeavesBeforeItsTurnIsStored) {
   rig.close();
   disk.remove("/queue/outbox.reserve");
+  disk.fill(64 << 10);
   rig.open();
   startWithNoRoom();
   rig.advance(1h);

@@ -150,3 +150,17 @@ def test_another_user_can_neither_read_nor_drive_the_queue(optimised):
         assert list(optimised.rows()) == ["a"]
         worker.terminate()
         worker.wait()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="acting as another user needs root")
+def test_files_that_their_owner_has_shared_open_for_another_user(optimised):
+    nobody = pwd.getpwnam("nobody")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        optimised.binary = shutil.copy(optimised.binary, folder / "command")
+        optimised.dir = folder
+        optimised.env["OUTBOX_DIR"] = name
+        optimised("pause")
+        for path in (folder, *folder.iterdir()):
+            path.chmod(0o777)
+        optimised("resume", user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[], cwd="/")
