@@ -80,7 +80,7 @@ void Rig::step() {
 void Rig::settle() {
   for (int turns = 0; engine_; ++turns) {
     if (turns > 100'000) throw std::logic_error("the engine is in a busy loop");
-    for (; !holdJobs && !jobs.empty(); jobs.pop_front()) jobs.front()();
+    for (; !holdJobs && !jobs.empty(); jobs.pop_front()) runJob(jobs.front());
     if (!woken_ && (!wakeAt || *wakeAt > now)) return;
     step();
   }

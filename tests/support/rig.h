@@ -88,6 +88,7 @@ class Rig {
   std::int64_t stepsTaken = 0;
   /// Offloaded jobs. While `holdJobs` is set, settle() leaves them here.
   std::deque<std::function<void()>> jobs;
+  std::function<void(const std::function<void()>&)> runJob = [](const auto& job) { job(); };
   bool holdJobs = false;
 
  private:

@@ -17,6 +17,11 @@ constexpr Duration kFlushSpacing = 10ms;
 World::World(bool outlives, std::uint64_t seed, std::ostream* log)
     : random(seed), rig({outlives, outlives, outlives, outlives}, disk), log_(log) {
   rig.options.directory = kQueueFolder;
+  rig.runJob = [this](const std::function<void()>& job) {
+    const std::int64_t failures = disk.failures;
+    job();
+    jobFailedInLife_ = jobFailedInLife_ || disk.failures > failures;
+  };
 }
 
 /// The engine drops what a callback throws.
@@ -38,6 +43,7 @@ bool World::launch() {
   const std::int64_t failures = disk.failures;
   firstTaskOfLife_ = rig.wire.made.size();
   handedDown_.clear();
+  jobFailedInLife_ = false;
   try {
     rig.open();
   } catch (const Error& error) {
@@ -140,6 +146,7 @@ void World::work(const std::function<void()>& steps) {
   const Time start = rig.now;
   steps();
   if (rig.stepsTaken == stepsBefore) return;
+  if (disk.failures > failures) say("  " + std::to_string(disk.failures - failures) + " calls on the disk failed");
   const bool wasTroubled = std::exchange(troubled_, disk.failures > failures);
   if (listUnread_) listedAt_ = wasTroubled ? rig.now : start;
   listUnread_ = listUnread_ && troubled_;
@@ -205,10 +212,13 @@ bool World::isForgotten(const Row& row) const {
   if (std::ranges::any_of(rig.wire.open, isOfRow) || std::ranges::any_of(outcomes, isOfRow, &Ended::task)) return false;
   if (row.state != State::Queued) return row.state == State::Running;
   if (row.waitingFor == WaitingFor::Lane) return false;
-  // The app may never run again, so the system must hold a task for all that can still go.
-  if (rig.wire.capabilities.outlivesProcess) return row.nextAttemptAt < checker.orderOf(row.vars).expiresAt;
+  const bool wakesForIt = rig.wakeAt && rig.wakeAt <= row.nextAttemptAt;
+  if (rig.wire.capabilities.outlivesProcess) {
+    // The app may never run again, so the system must hold a task for all that can still go and whose file was written.
+    return row.nextAttemptAt < checker.orderOf(row.vars).expiresAt && !(jobFailedInLife_ && wakesForIt);
+  }
   if (row.waitingFor == WaitingFor::Slot) return rig.wire.open.empty() && outcomes.empty();
-  return row.waitingFor == WaitingFor::Backoff && (!rig.wakeAt || rig.wakeAt > row.nextAttemptAt);
+  return row.waitingFor == WaitingFor::Backoff && !wakesForIt;
 }
 
 /// Unset unless the queue has nothing left to do, so that what it does next follows from the next event alone.

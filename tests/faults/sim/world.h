@@ -102,6 +102,7 @@ class World {
   bool atRest_ = false;
   /// The disk failed in the engine's last steps, so it may be waiting to try again.
   bool troubled_ = false;
+  bool jobFailedInLife_ = false;
   bool diesOnHearing_ = false;
   int token_ = 0;
   int callsUnderWay_ = 0;
