@@ -54,6 +54,9 @@ void RequestTable::confirm(const char* sql, const Arguments&... arguments) {
   database_.require(database_.first<int>(sql, arguments...).has_value(), kBadIndex);
 }
 
+RequestTable::RequestTable(Database& database)
+    : database_(database), lastSeq_(database.first<std::int64_t>("SELECT max(seq) FROM requests").value_or(0)) {}
+
 std::optional<Record> RequestTable::load(std::int64_t seq) {
   return onlyRecord(database_.query("SELECT * FROM requests WHERE seq = ?", seq));
 }
@@ -64,11 +67,6 @@ std::optional<Record> RequestTable::find(const std::string& id) {
   auto record = load(*seq);
   database_.require(record && record->id == id, kBadIndex);
   return record;
-}
-
-std::int64_t RequestTable::reserveSeq() {
-  if (!lastSeq_) lastSeq_ = database_.first<std::int64_t>("SELECT max(seq) FROM requests").value_or(0);
-  return ++*lastSeq_;
 }
 
 void RequestTable::write(Record& record) {

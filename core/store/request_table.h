@@ -14,12 +14,12 @@ namespace outbox {
 /// Records, and the indexed questions that the queue asks of them.
 class RequestTable {
  public:
-  explicit RequestTable(Database& database) : database_(database) {}
+  explicit RequestTable(Database& database);
 
   std::optional<Record> load(std::int64_t seq);
   std::optional<Record> find(const std::string& id);
   /// A seq after all others, for a record that may be written later than they are.
-  std::int64_t reserveSeq();
+  std::int64_t reserveSeq() { return ++lastSeq_; }
   /// A new record with no seq gets one.
   void write(Record& record);
   void erase(std::int64_t seq);
@@ -53,7 +53,8 @@ class RequestTable {
   bool anyWaits();
 
   Database& database_;
-  std::optional<std::int64_t> lastSeq_;
+  /// Read outside any transaction, as one that has erased rows may roll back.
+  std::int64_t lastSeq_;
 };
 
 }  // namespace outbox

@@ -56,6 +56,18 @@ TEST_F(FullDisk, WithNoReserveNothingLeavesBeforeItsTurnIsStored) {
   EXPECT_EQ(rig.wire.made.size(), 0);
 }
 
+TEST_F(FullDisk, AnEnqueueWorksAfterTheFirstOneFailedTogetherWithAClear) {
+  disk.remove("/queue/outbox.reserve");
+  disk.remove("/queue/outbox.reserve-calls");
+  disk.fill(0);
+  (void)rig.queue().clear();
+  (void)rig.queue().enqueue(test::Rig::request("{}"));
+  rig.settle();
+  disk.heal();
+  rig.enqueue("{}");
+  EXPECT_EQ(rig.queue().rows().size(), kWaiting + 1);
+}
+
 TEST_F(FullDisk, AllGoesOnWithinFifteenSecondsOfSpaceReturning) {
   startWithNoRoom();
   answerAll(1 << 20);
