@@ -65,7 +65,6 @@ def test_what_was_answered_or_told_survives_power_cuts(optimised, volume, server
             source = volume.path / line["id"]
             source.write_text(line["id"] * 1000)
             line |= {"file": str(source), "fileMode": ("copy", "move")[line.pop("data") // 30 % 2]}
-        (volume.path / "unflushed").write_text("lost")
         worker = optimised.worker()
         adder = optimised.start(
             "add", stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
@@ -77,7 +76,9 @@ def test_what_was_answered_or_told_survives_power_cuts(optimised, volume, server
         for result in optimised.results():
             assert told.setdefault(result["id"], result["eventId"]) == result["eventId"]
             sent_when_told.setdefault(result["id"], len(server.on("/" + result["id"])))
-        (volume.path / "unflushed").write_text("lost" * 2)
+        # A new file: ext4 writes out one that is overwritten with the next flush of any other.
+        unflushed = volume.path / f"unflushed-{cut}"
+        unflushed.write_text("lost")
 
         volume.cut_power()
         for process in (worker, adder):
@@ -86,8 +87,7 @@ def test_what_was_answered_or_told_survives_power_cuts(optimised, volume, server
         safe |= set(adder.stdout.read().split("\n")[:-1])
         volume.unmount()
         volume.mount()
-        unflushed = volume.path / "unflushed"
-        assert not unflushed.exists() or unflushed.read_text() != "lost" * 2, "the cut lost nothing"
+        assert not unflushed.exists() or unflushed.read_text() != "lost", "the cut lost nothing"
         unflushed.unlink(missing_ok=True)
         assert safe <= set(optimised.rows())
 
