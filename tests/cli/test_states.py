@@ -60,7 +60,7 @@ def test_a_stopped_worker_leaves_a_queued_request_and_no_result(outbox, server, 
     outbox.add({"id": "a", "url": server.script("/a", gate)})
     worker = outbox.worker()
     gate.wait()
-    assert outbox.row("a")["state"] == "running"
+    outbox.wait_for("a", state="running")
     worker.send_signal(stop)
     assert worker.wait() == (-stop if stop == signal.SIGKILL else 0)
     assert outbox.row("a")["state"] == "queued"
