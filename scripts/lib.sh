@@ -10,10 +10,11 @@ JOBS=$(getconf _NPROCESSORS_ONLN)
 SKIPPED=77
 BUILD_PACKAGES=(g++ ccache cmake ninja-build libsqlite3-dev libcurl4-openssl-dev nlohmann-json3-dev libcli11-dev libfmt-dev)
 TEST_PACKAGES=(libgtest-dev libgmock-dev librapidcheck-dev zlib1g-dev)
+# LLVM's tools put names in a stack trace.
+SANITIZER_PACKAGES=(clang-19 libclang-rt-19-dev llvm-19)
 OPTIMISED=(-DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG")
-DEBUG=(-DCMAKE_BUILD_TYPE=Debug -DOUTBOX_BUILD_TESTS=ON -DOUTBOX_INSTALL=OFF)
-# CI never rebuilds, and has other work for its second core.
-[[ -z ${CI:-} ]] || DEBUG+=(-DOUTBOX_BATCH=0)
+# With sanitizers on, Clang compiles in half of GCC's time.
+DEBUG=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_COMPILER=clang++-19 -DOUTBOX_BUILD_TESTS=ON -DOUTBOX_INSTALL=OFF)
 # Lets ccache share objects between checkouts.
 export CCACHE_BASEDIR=$ROOT CCACHE_NOHASHDIR=1
 
@@ -128,8 +129,9 @@ configure() {
   local folder=$1 launcher
   shift
   launcher=$(command -v ccache || true)
+  # CI never rebuilds, and has other work for its second core, so it compiles each target as one batch.
   cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" \
-    -DOUTBOX_WERROR="${CI:-OFF}" "$@" >/dev/null
+    -DOUTBOX_WERROR="${CI:-OFF}" ${CI:+-DOUTBOX_BATCH=0} "$@" >/dev/null
 }
 
 # build_in FOLDER TARGETS [CMAKE OPTION...]
@@ -141,7 +143,7 @@ build_in() {
 
 # build_sanitized TARGET...: builds into build/sanitize, with the tests, under ASan and UBSan.
 build_sanitized() {
-  need_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+  need_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "${SANITIZER_PACKAGES[@]}"
   alone sanitize build_in build/sanitize "$*" "${DEBUG[@]}" \
     -DCMAKE_CXX_FLAGS_DEBUG="-g1 -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined -fno-sanitize-recover=all"
 }

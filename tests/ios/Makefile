@@ -9,10 +9,11 @@ FLAGS := -std=c++20 -fblocks -fconstant-string-class=NSConstantString -DGNUSTEP 
   -DGNU_RUNTIME=1 -Iios -Icore -Icore/include -Ibindings -Itests -Itests/ios/sdk -isystem /usr/include/GNUstep \
   -isystem $(OUT)/include -Wall -Wextra -Wno-unused-parameter -Wno-missing-designated-field-initializers -Werror
 ARC := -fobjc-arc -fobjc-runtime=gnustep-1.9 -Xclang -fobjc-dispatch-method=legacy
-COMPILE := clang++-19 $(FLAGS) -gline-tables-only -gdwarf-4 -MMD
+# Another suite may upgrade a package amid this build, which gives unchanged system headers new times.
+COMPILE := clang++-19 $(FLAGS) -gline-tables-only -gdwarf-4 -MMD -fpch-validate-input-files-content
 # The blocks runtime comes first, as GNUstep has a part of one.
-LINK = g++ -o $@ $^ -fsanitize=address,undefined -Wl,--wrap=__objc_exec_class -lBlocksRuntime -lgnustep-base -lobjc \
-  -lsqlite3
+LINK = clang++-19 -o $@ $^ -fsanitize=address,undefined -Wl,--wrap=__objc_exec_class -lBlocksRuntime -lgnustep-base \
+  -lobjc -lsqlite3
 
 objects = $(patsubst %.mm,$(OUT)/%.o,$(1))
 SHELL_OBJECTS := $(call objects,$(filter-out %Provider.mm,$(wildcard ios/*.mm)))

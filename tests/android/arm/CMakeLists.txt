@@ -2,14 +2,13 @@
 cmake_minimum_required(VERSION 3.22)
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR arm)
-set(CMAKE_C_COMPILER arm-linux-gnueabihf-gcc)
-set(CMAKE_CXX_COMPILER arm-linux-gnueabihf-g++)
+set(CMAKE_C_COMPILER_TARGET arm-linux-gnueabihf)
+set(CMAKE_CXX_COMPILER_TARGET arm-linux-gnueabihf)
 project(outbox_arm_tests LANGUAGES C CXX)
 
 set(OUTBOX_PACKAGE "" CACHE PATH "The unpacked npm package")
 set(tests "${PROJECT_SOURCE_DIR}/../..")
 set(googletest /usr/src/googletest)
-add_compile_options(-Wno-psabi)
 
 # One batch costs the least, and the other half of the suite has the second core.
 set(OUTBOX_BATCH 0 CACHE STRING "")
