@@ -142,13 +142,14 @@ class Life {
   };
 };
 
-bool survives(std::uint64_t seed, std::ostream* log) {
+/// A seed replays only in the same program, as GCC's and Clang's builds play it differently.
+bool survives(std::string_view program, std::uint64_t seed, std::ostream* log) {
   try {
     Life(seed, log).run();
     return true;
   } catch (const std::exception& failure) {
-    std::cout << "seed " << seed << " fails: " << failure.what() << "\n  to replay it: scripts/simulate --seed " << seed
-              << '\n';
+    std::cout << "seed " << seed << " fails: " << failure.what() << "\n  to replay it: " << program << " --seed "
+              << seed << '\n';
     return false;
   }
 }
@@ -159,11 +160,11 @@ bool survives(std::uint64_t seed, std::ostream* log) {
 int main(int argc, char** argv) try {
   using outbox::sim::survives;
   const std::vector<std::string> words(argv + 1, argv + argc);
-  if (words.at(0) == "--seed") return survives(std::stoull(words.at(1)), &std::cout) ? 0 : 1;
+  if (words.at(0) == "--seed") return survives(argv[0], std::stoull(words.at(1)), &std::cout) ? 0 : 1;
   const std::uint64_t count = std::stoull(words[0]);
   const std::uint64_t first = words.size() > 1 ? std::stoull(words[1]) : 0;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
-    if (!survives(seed, nullptr)) return 1;
+    if (!survives(argv[0], seed, nullptr)) return 1;
   }
   std::cout << count << " seeds from " << first << " keep every promise\n";
 } catch (const std::logic_error&) {
