@@ -15,6 +15,8 @@ SANITIZER_PACKAGES=(clang-19 libclang-rt-19-dev llvm-19)
 OPTIMISED=(-DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG")
 # With sanitizers on, Clang compiles in half of GCC's time.
 DEBUG=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_COMPILER=clang++-19 -DOUTBOX_BUILD_TESTS=ON -DOUTBOX_INSTALL=OFF)
+# CI never rebuilds, and has other work for its second core.
+[[ -z ${CI:-} ]] || DEBUG+=(-DOUTBOX_BATCH=0)
 # Lets ccache share objects between checkouts.
 export CCACHE_BASEDIR=$ROOT CCACHE_NOHASHDIR=1
 
@@ -129,9 +131,8 @@ configure() {
   local folder=$1 launcher
   shift
   launcher=$(command -v ccache || true)
-  # CI never rebuilds, and has other work for its second core, so it compiles each target as one batch.
   cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" \
-    -DOUTBOX_WERROR="${CI:-OFF}" ${CI:+-DOUTBOX_BATCH=0} "$@" >/dev/null
+    -DOUTBOX_WERROR="${CI:-OFF}" "$@" >/dev/null
 }
 
 # build_in FOLDER TARGETS [CMAKE OPTION...]
