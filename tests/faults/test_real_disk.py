@@ -88,7 +88,6 @@ def test_what_was_answered_or_told_survives_power_cuts(optimised, volume, server
         volume.unmount()
         volume.mount()
         assert not unflushed.exists() or unflushed.read_text() != "lost", "the cut lost nothing"
-        unflushed.unlink(missing_ok=True)
         assert safe <= set(optimised.rows())
 
     optimised.drain()
