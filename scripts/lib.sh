@@ -94,6 +94,24 @@ need_jdk() {
   export JAVA_HOME
 }
 
+install_aar() {
+  [[ -d $1 ]] && return
+  say "Fetching $2"
+  rm -rf "$1.part"
+  mvn -B -q org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy -Dartifact="$2" -DoutputDirectory="$1.part" >&2 &&
+    unzip -q "$1.part"/*.aar -d "$1.part" && rm "$1.part"/*.aar && mv "$1.part" "$1"
+}
+
+# need_aar GROUP:NAME:VERSION[:CLASSIFIER]: unpacks an Android library from Maven as build/tools/aar/NAME-VERSION.
+need_aar() {
+  local group name version classifier
+  IFS=: read -r group name version classifier <<<"$1"
+  need_packages unzip
+  command -v mvn >/dev/null || need_packages maven
+  alone aar install_aar "$TOOLS/aar/$name-$version" "$group:$name:$version:aar${classifier:+:$classifier}" ||
+    skip "could not fetch $1 with Maven"
+}
+
 need_seaweedfs() { need_conda seaweedfs seaweedfs=4.18; }
 
 # install_modules FOLDER: installs what its lock file names, unless that is there already.
