@@ -1,8 +1,8 @@
 #include "curl_syntax.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <ctime>
 #include <map>
@@ -120,13 +120,16 @@ Duration parseDuration(const std::string& text, const char* flag) {
   };
   double total = 0;
   for (std::string_view rest = trim(text); !rest.empty();) {
-    double number = 0;
-    const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number, std::chars_format::fixed);
-    rest.remove_prefix(static_cast<std::size_t>(end - rest.data()));
+    // Not from_chars, which takes no double on macOS.
+    const std::string digits(rest.substr(0, rest.find_first_not_of("0123456789.")));
+    char* end = nullptr;
+    const double number = std::strtod(digits.c_str(), &end);
+    if (end == digits.c_str()) throw wrong();
+    rest.remove_prefix(static_cast<std::size_t>(end - digits.c_str()));
     const std::string_view word = rest.substr(0, rest.find_first_of("0123456789"));
     rest.remove_prefix(word.size());
     const auto unit = kUnits.find(word.empty() && total == 0 ? "s" : lowerCase(trim(word)));
-    if (error != std::errc() || unit == kUnits.end() || number < 0) throw wrong();
+    if (unit == kUnits.end()) throw wrong();
     total += number * unit->second;
   }
   const bool inRange = total >= 1 && total <= 3e12;

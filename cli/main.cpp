@@ -14,6 +14,12 @@
 namespace outbox::cli {
 namespace {
 
+#ifdef __APPLE__
+constexpr const char* kUtf8Locale = "UTF-8";
+#else
+constexpr const char* kUtf8Locale = "C.UTF-8";
+#endif
+
 using Handler = int (*)(const Invocation&);
 
 /// The flags and help of every command.
@@ -274,7 +280,7 @@ int main(int argc, char** argv) {
   }
   // A limit on file size then shows as an error, as a full disk does.
   (void)std::signal(SIGXFSZ, SIG_IGN);
-  (void)std::setlocale(LC_CTYPE, "C.UTF-8");  // NOLINT(concurrency-mt-unsafe): no other thread runs yet.
+  (void)std::setlocale(LC_CTYPE, kUtf8Locale);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet.
   try {
     const int code = Grammar().run(argc, argv);
     flushOutput();

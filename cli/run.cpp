@@ -1,15 +1,14 @@
 #include <poll.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include <array>
 #include <climits>
-#include <csignal>
 
 #include "curl_syntax.h"
 #include "ipc/server.h"
 #include "link.h"
 #include "outbox/curl_transport.h"
+#include "stop_signals.h"
 #include "terminal.h"
 #include "text/text.h"
 #include "worker_claim.h"
@@ -20,21 +19,12 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-/// SIGTERM and SIGINT as a descriptor. Made before any thread, so that all inherit the mask.
-ipc::Descriptor stopSignals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  return ipc::Descriptor(::signalfd(-1, &signals, SFD_CLOEXEC));
-}
-
 /// Gets the folder, or stands by while another process sends from it, and then runs the queue.
 class Worker {
  public:
   /// Sets `stopped` once a signal has told it to stop.
-  Worker(const Invocation& call, bool& stopped) : call_(call), stopped_(stopped) {
+  Worker(const Invocation& call, const StopSignals& signals, bool& stopped)
+      : call_(call), signals_(signals), stopped_(stopped) {
     if (call.run.budget) end_ = Clock::now() + parseDuration(*call.run.budget, "--for");
     claim_ = claimForWorker(call.directory);
   }
@@ -66,7 +56,7 @@ class Worker {
 
   /// Waits for `fd`, at most this long. False if the worker is to stop.
   bool waitFor(int fd, Duration longest) {
-    std::array<pollfd, 2> waits{{{signals_.get(), POLLIN, 0}, {fd, POLLIN, 0}}};
+    std::array<pollfd, 2> waits{{{signals_.fd(), POLLIN, 0}, {fd, POLLIN, 0}}};
     ::poll(waits.data(), waits.size(), static_cast<int>(std::min(longest, timeLeft().value_or(longest)).count()));
     return waits[0].revents == 0 && timeLeft() != 0ms;
   }
@@ -123,11 +113,10 @@ class Worker {
               [=](const Error& error) { outcome.reject(error), ended->ring(); });
     // The first signal lets requests that are nearly done finish. A second does not.
     for (Duration grace = 1s;; grace = 0s) {
-      std::array<pollfd, 2> waits{{{signals_.get(), POLLIN, 0}, {ended->fd(), POLLIN, 0}}};
+      std::array<pollfd, 2> waits{{{signals_.fd(), POLLIN, 0}, {ended->fd(), POLLIN, 0}}};
       ::poll(waits.data(), waits.size(), -1);
       if (waits[1].revents != 0) break;
-      signalfd_siginfo signal{};
-      if (waits[0].revents == 0 || ::read(signals_.get(), &signal, sizeof signal) <= 0) continue;
+      if (!signals_.take()) continue;
       stopped_ = true;
       (void)queue.stop(grace);
     }
@@ -138,8 +127,8 @@ class Worker {
   }
 
   const Invocation& call_;
+  const StopSignals& signals_;
   bool& stopped_;
-  ipc::Descriptor signals_ = stopSignals();
   ipc::Descriptor claim_;
   std::optional<Clock::time_point> end_;
   Duration retryPause_{};
@@ -149,12 +138,14 @@ class Worker {
 }  // namespace
 
 int run(const Invocation& call) {
+  const StopSignals signals;
   bool stopped = false;
   try {
-    Worker(call, stopped).work();
+    Worker(call, signals, stopped).work();
   } catch (const Error&) {
     if (!call.run.detached || stopped) throw;
-    Worker(call, stopped).work();  // Nobody hears of its failure, and after damage a second start repairs the queue.
+    // Nobody hears of its failure, and after damage a second start repairs the queue.
+    Worker(call, signals, stopped).work();
   }
   return kSuccess;
 }

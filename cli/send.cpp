@@ -1,6 +1,9 @@
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
 #include <cctype>
+#include <climits>
 #include <filesystem>
 
 #include "codec/request_json.h"
@@ -37,14 +40,29 @@ std::string utf8(const std::string& text, const char* what) {
   return text;
 }
 
+/// The name of the file that a path such as /dev/stdin leads to, if it has one.
+std::optional<std::string> fileBehind(const std::string& path) {
+#ifdef __APPLE__
+  // There such a path is no link, and only the descriptor knows.
+  const ipc::Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, PATH_MAX> real{};
+  if (::fcntl(file.get(), F_GETPATH, real.data()) != 0) return std::nullopt;
+  return real.data();
+#else
+  std::error_code error;
+  const auto real = std::filesystem::canonical(path, error);
+  if (error) return std::nullopt;
+  return real.string();
+#endif
+}
+
 /// The path by which the worker finds the file too.
 std::string sharedPath(const std::string& given, const char* flag) {
   std::string path = toPath(given, flag);
   if (!namesOwnDescriptor(path)) return path;
-  std::error_code error;
-  const auto real = std::filesystem::canonical(path, error);
-  if (error) refuse(flag, inQuotes(path) + " is not a regular file; save it to one first");
-  return real.string();
+  const auto real = fileBehind(path);
+  if (!real) refuse(flag, inQuotes(path) + " is not a regular file; save it to one first");
+  return *real;
 }
 
 Request requestOf(const Invocation& call) {

@@ -1,6 +1,7 @@
 #include "terminal.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include <cwchar>
 #include <system_error>
 
+#include "os/disk.h"
 #include "text/text.h"
 
 namespace outbox::cli {
@@ -43,6 +45,14 @@ std::pair<std::size_t, std::size_t> fit(std::string_view text, std::size_t mostC
 }
 
 std::size_t widthOf(std::string_view text) { return fit(text, SIZE_MAX).second; }
+
+/// False if that failed. A pipe, a terminal and some file systems have no disk to flush to.
+bool syncOutput() {
+  struct stat status{};
+  if (::fstat(STDOUT_FILENO, &status) != 0) return false;
+  const bool stored = S_ISREG(status.st_mode) || S_ISBLK(status.st_mode);
+  return !stored || syncDescriptor(STDOUT_FILENO) == 0 || errno == EINVAL || errno == EROFS;
+}
 
 }  // namespace
 
@@ -82,8 +92,7 @@ void printLine(std::string_view text) {
 
 void flushOutput(bool durably) {
   const bool written = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
-  // A pipe or a terminal has no disk to flush to.
-  if (!written || (durably && ::fsync(STDOUT_FILENO) != 0 && errno != EINVAL && errno != EROFS)) {
+  if (!written || (durably && !syncOutput())) {
     throw std::system_error(errno, std::generic_category(), "cannot write the output");
   }
 }

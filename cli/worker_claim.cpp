@@ -9,6 +9,11 @@
 #include <filesystem>
 #include <system_error>
 
+#ifdef __APPLE__
+#include <crt_externs.h>
+#include <mach-o/dyld.h>
+#endif
+
 #include "os/disk.h"
 
 namespace outbox::cli {
@@ -21,6 +26,18 @@ struct flock wholeFile(short type) {
   lock.l_type = type;
   lock.l_whence = SEEK_SET;
   return lock;
+}
+
+std::string ownProgram() {
+#ifdef __APPLE__
+  std::uint32_t size = 0;
+  ::_NSGetExecutablePath(nullptr, &size);
+  std::string path(size, '\0');
+  ::_NSGetExecutablePath(path.data(), &size);
+  return std::filesystem::canonical(path.c_str()).string();
+#else
+  return std::filesystem::read_symlink("/proc/self/exe").string();
+#endif
 }
 
 }  // namespace
@@ -49,7 +66,7 @@ void startDetachedWorker(const Invocation& call) {
   } catch (const Error& error) {
     throw Error(error.code(), notStarted + ": " + error.what());
   }
-  const std::string program = std::filesystem::read_symlink("/proc/self/exe").string();
+  const std::string program = ownProgram();
   std::vector<std::string> words = {program, "--dir", call.directory};
   if (!call.caFile.empty()) words.insert(words.end(), {"--cacert", call.caFile});
   words.insert(words.end(), {"run", "--until-idle", "--detached"});
@@ -63,11 +80,16 @@ void startDetachedWorker(const Invocation& call) {
   posix_spawn_file_actions_init(&files);
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
     posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
-  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
   posix_spawn_file_actions_addchdir_np(&files, "/");
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
+#ifdef __APPLE__
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_CLOEXEC_DEFAULT);
+  char** const environ = *::_NSGetEnviron();
+#else
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+#endif
 
   (void)std::signal(SIGCHLD, SIG_IGN);  // `send --wait` may outlive several workers, and reaps none.
   const int error = ::posix_spawn(nullptr, program.c_str(), &files, &attributes, arguments.data(), environ);

@@ -11,6 +11,8 @@ install(DIRECTORY docs TYPE DOC)
 
 if(OUTBOX_BUILD_CLI)
   install(TARGETS outbox_cli)
+endif()
+if(OUTBOX_BUILD_CLI AND NOT APPLE)
   # The unit names the command by its full path, which is known only at install time.
   install(CODE "
     set(bin \"${CMAKE_INSTALL_BINDIR}\")

@@ -87,7 +87,7 @@ void Server::serveOnce(bool reading, int timeoutMs) {
     waits.push_back({connection.channel.fd(),
                      static_cast<short>((reading ? POLLIN : 0) | (connection.hasUnsent() ? POLLOUT : 0)), 0});
   }
-  ::poll(waits.data(), waits.size(), timeoutMs);
+  ::poll(waits.data(), static_cast<nfds_t>(waits.size()), timeoutMs);
   if (waits[0].revents != 0) bell_.silence();
 
   auto wait = waits.begin() + 2;

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 
 #include "os/disk.h"
 #include "text/refusal.h"
@@ -25,15 +26,49 @@ Descriptor configured(int fd) {
   return Descriptor(fd);
 }
 
-/// The socket's address, which has room for about a hundred bytes. Linux reaches a deeper folder through /proc.
+/// A short path to a folder, for as long as this lives.
+#ifdef __APPLE__
+class Shortcut {
+ public:
+  // Not in $TMPDIR, which may be long too. Nobody else can change what is in the new folder.
+  explicit Shortcut(const std::string& directory) {
+    if (::mkdtemp(home_.data()) == nullptr || ::symlink(directory.c_str(), path().c_str()) != 0) {
+      throw DiskError(errno, "make a link to", directory);
+    }
+  }
+  Shortcut(const Shortcut&) = delete;
+  Shortcut& operator=(const Shortcut&) = delete;
+  ~Shortcut() {
+    const int cause = errno;  // That of the call which used the path.
+    ::unlink(path().c_str());
+    ::rmdir(home_.c_str());
+    errno = cause;
+  }
+
+  [[nodiscard]] std::string path() const { return home_ + "/queue"; }
+
+ private:
+  std::string home_ = "/tmp/outbox-XXXXXX";
+};
+#else
+class Shortcut {
+ public:
+  explicit Shortcut(const std::string& directory)
+      : folder_(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {}
+
+  [[nodiscard]] std::string path() const { return "/proc/self/fd/" + std::to_string(folder_.get()); }
+
+ private:
+  Descriptor folder_;
+};
+#endif
+
+/// The socket's address, which has room for about a hundred bytes.
 class Address {
  public:
   explicit Address(const std::string& directory) {
     std::string path = socketPath(directory);
-    if (path.size() >= sizeof address_.sun_path) {
-      folder_ = Descriptor(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-      path = socketPath("/proc/self/fd/" + std::to_string(folder_.get()));
-    }
+    if (path.size() >= sizeof address_.sun_path) path = socketPath(shortcut_.emplace(directory).path());
     address_.sun_family = AF_UNIX;
     path.copy(&address_.sun_path[0], path.size());
   }
@@ -41,7 +76,7 @@ class Address {
   [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address_); }
 
  private:
-  Descriptor folder_;
+  std::optional<Shortcut> shortcut_;
   sockaddr_un address_{};
 };
 

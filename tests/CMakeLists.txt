@@ -22,7 +22,10 @@ add_executable(core_tests ${core_sources})
 outbox_configure(core_tests)
 target_link_libraries(core_tests PRIVATE test_support SQLite::SQLite3 GTest::gtest_main)
 
-add_subdirectory(faults)
+# They need GNU's linker and RapidCheck.
+if(NOT APPLE)
+  add_subdirectory(faults)
+endif()
 
 add_executable(probe ../bench/probe.cpp)
 outbox_configure(probe)

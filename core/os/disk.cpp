@@ -86,14 +86,7 @@ class SystemFile final : public File {
     append(std::string(static_cast<std::size_t>(std::max<std::int64_t>(size - end, 0)), '\0'));
   }
 
-  void sync() override {
-#ifdef __APPLE__
-    // There fsync leaves the data in the drive's cache. Some file systems offer nothing stronger.
-    if (::fcntl(fd_, F_FULLFSYNC) == 0) return;
-    if (errno != ENOTSUP && errno != EINVAL) check(-1, "flush");
-#endif
-    check(uninterrupted([&] { return ::fsync(fd_); }), "flush");
-  }
+  void sync() override { check(syncDescriptor(fd_), "flush"); }
 
  private:
   std::size_t check(ssize_t result, std::string_view action) const {
@@ -195,6 +188,15 @@ DiskError::DiskError(int number, std::string_view action, const std::string& pat
       number_(number) {}
 
 std::string DiskError::cause() const { return std::generic_category().message(number_); }
+
+int syncDescriptor(int fd) {
+#ifdef __APPLE__
+  // There fsync leaves the data in the drive's cache. Some file systems offer nothing stronger.
+  if (::fcntl(fd, F_FULLFSYNC) == 0) return 0;
+  if (errno != ENOTSUP && errno != EINVAL) return -1;
+#endif
+  return uninterrupted([&] { return ::fsync(fd); });
+}
 
 Disk& systemDisk() {
   // Never destroyed: a queue's threads may outlive the statics of an exiting host.

@@ -82,4 +82,7 @@ inline std::int64_t sizeOf(Disk& disk, const std::string& path) { return disk.in
 /// Makes the folder and any missing parents, durably.
 void makeFolders(Disk& disk, const std::string& path);
 
+/// As fsync, but through the drive's own cache on every system.
+int syncDescriptor(int fd);
+
 }  // namespace outbox

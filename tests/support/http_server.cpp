@@ -1,5 +1,6 @@
 #include "support/http_server.h"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -15,7 +16,8 @@ namespace {
 constexpr std::chrono::seconds kServerPatience(30);
 
 int bindLoopback() {
-  const int socket = ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  const int socket = ::socket(AF_INET, SOCK_STREAM, 0);
+  ::fcntl(socket, F_SETFD, FD_CLOEXEC);
   // With a small buffer, a server that stops reading is soon felt by the client.
   const int buffer = 64 << 10;
   ::setsockopt(socket, SOL_SOCKET, SO_RCVBUF, &buffer, sizeof buffer);
@@ -85,8 +87,13 @@ bool HttpExchange::write(const std::string& bytes) const {
 }
 
 void HttpExchange::stall() {
+#ifdef __APPLE__
+  // There a poll that has seen unread bytes misses the hang-up after them.
+  for (pollfd wait{socket_, POLLHUP, 0}; wait.revents == 0;) ::poll(&wait, 1, 20);
+#else
   pollfd wait{socket_, POLLRDHUP, 0};
   ::poll(&wait, 1, -1);
+#endif
   hangUp();
 }
 
@@ -98,7 +105,8 @@ HttpServer::HttpServer(Handler handler)
     : handler_(std::move(handler)), listener_(bindLoopback()), port_(portOf(listener_)) {
   ::listen(listener_, SOMAXCONN);
   acceptor_ = std::thread([this] {
-    for (int socket = 0; (socket = ::accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
+    for (int socket = 0; (socket = ::accept(listener_, nullptr, nullptr)) >= 0;) {
+      ::fcntl(socket, F_SETFD, FD_CLOEXEC);
       const std::scoped_lock lock(mutex_);
       threads_.emplace_back([this, socket, number = static_cast<int>(sockets_.size())] { serve(socket, number); });
       sockets_.push_back(socket);
@@ -107,9 +115,14 @@ HttpServer::HttpServer(Handler handler)
 }
 
 HttpServer::~HttpServer() {
+#ifdef __APPLE__
+  ::close(listener_);  // There this ends an accept, and a shutdown does not.
+  acceptor_.join();
+#else
   ::shutdown(listener_, SHUT_RDWR);
   acceptor_.join();
   ::close(listener_);
+#endif
   {
     const std::scoped_lock lock(mutex_);
     for (const int socket : sockets_) ::shutdown(socket, SHUT_RDWR);
