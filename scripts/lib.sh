@@ -1,4 +1,5 @@
 # Shared by the scripts. Sourcing it moves to the project's root.
+# What scripts/demo and scripts/test core use must work on a Mac too, which has bash 3.2 and BSD's tools.
 # shellcheck shell=bash
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -9,12 +10,16 @@ JOBS=$(getconf _NPROCESSORS_ONLN)
 # The exit code of a suite whose toolchain cannot be installed.
 SKIPPED=77
 BUILD_PACKAGES=(g++ ccache cmake ninja-build libsqlite3-dev libcurl4-openssl-dev nlohmann-json3-dev libcli11-dev libfmt-dev)
-TEST_PACKAGES=(libgtest-dev libgmock-dev librapidcheck-dev zlib1g-dev)
+TEST_PACKAGES=(libgtest-dev libgmock-dev zlib1g-dev)
 # LLVM's tools put names in a stack trace.
 SANITIZER_PACKAGES=(clang-19 libclang-rt-19-dev llvm-19)
 OPTIMISED=(-DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG")
-# With sanitizers on, Clang compiles in half of GCC's time.
-DEBUG=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_COMPILER=clang++-19 -DOUTBOX_BUILD_TESTS=ON -DOUTBOX_INSTALL=OFF)
+SYSTEM=$(uname -s)
+DEBUG=(-DCMAKE_BUILD_TYPE=Debug -DOUTBOX_BUILD_TESTS=ON -DOUTBOX_INSTALL=OFF)
+# With sanitizers on, Clang compiles in half of GCC's time. A Mac's own compiler is Clang.
+[[ $SYSTEM == Darwin ]] || DEBUG+=(-DCMAKE_CXX_COMPILER=clang++-19)
+# For tests/faults, which a Mac leaves out.
+[[ $SYSTEM == Darwin ]] || TEST_PACKAGES+=(librapidcheck-dev)
 # CI never rebuilds, and has other work for its second core.
 [[ -z ${CI:-} ]] || DEBUG+=(-DOUTBOX_BATCH=0)
 # Lets ccache share objects between checkouts.
@@ -30,11 +35,51 @@ skip() {
 # alone NAME COMMAND...: suites run side by side, and take turns at what they share.
 alone() {
   mkdir -p "$TOOLS"
-  (flock 9 && "${@:2}" 9>&-) 9>"$TOOLS/$1.lock"
+  # Perl's flock, as a Mac has no such command.
+  (perl -MFcntl=:flock -e 'flock STDOUT, LOCK_EX or die $!' >&9 && "${@:2}" 9>&-) 9>"$TOOLS/$1.lock"
 }
 
-# Installs the Debian packages that are missing. False if that is not possible.
-install_packages() { alone apt install_missing_packages "$@"; }
+# Installs the Debian packages that are missing, or on a Mac their equals. False if that is not possible.
+install_packages() {
+  if [[ $SYSTEM == Darwin ]]; then
+    alone brew install_missing_formulae "$@"
+  else
+    alone apt install_missing_packages "$@"
+  fi
+}
+
+# Homebrew's name for a Debian package, or nothing for what comes with Xcode's command line tools.
+formula_of() {
+  case $1 in
+    g++ | clang-19 | libclang-rt-19-dev | llvm-19 | libsqlite3-dev | libcurl4-openssl-dev | zlib1g-dev) ;;
+    ccache | cmake | openssl) echo "$1" ;;
+    libcli11-dev) echo cli11 ;;
+    libfmt-dev) echo fmt ;;
+    libgtest-dev | libgmock-dev) echo googletest ;;
+    nginx-light) echo nginx ;;
+    ninja-build) echo ninja ;;
+    nlohmann-json3-dev) echo nlohmann-json ;;
+    nodejs) echo node ;;
+    python3 | python3-venv) echo python ;;
+    time) echo gnu-time ;;
+    *) echo "This needs Debian's $1, and so runs on Linux only." >&2 && return 1 ;;
+  esac
+}
+
+install_missing_formulae() {
+  local missing=() package formula
+  if ! command -v brew >/dev/null; then
+    echo "There is no Homebrew here. The equals of these Debian packages are needed: $*" >&2
+    return 1
+  fi
+  for package in "$@"; do
+    formula=$(formula_of "$package") || return
+    [[ -z $formula ]] || brew list --versions "$formula" >/dev/null || missing+=("$formula")
+  done
+  ((${#missing[@]})) || return 0
+  say "Installing ${missing[*]}"
+  brew install --quiet "${missing[@]}" >&2
+}
 
 install_missing_packages() {
   local missing=() package sudo=()
@@ -69,14 +114,15 @@ need_python_tools() {
 }
 
 install_conda_package() {
-  [[ $(cat "$1/.spec" 2>/dev/null) == "$2" ]] && return
-  say "Installing $2"
-  rm -rf "$1" && micromamba create -q -y -p "$1" -c conda-forge "$2" >/dev/null && echo "$2" >"$1/.spec"
+  local spec=${*:2}
+  [[ $(cat "$1/.spec" 2>/dev/null) == "$spec" ]] && return
+  say "Installing $spec"
+  rm -rf "$1" && micromamba create -q -y -p "$1" -c conda-forge "${@:2}" >/dev/null && echo "$spec" >"$1/.spec"
 }
 
-# need_conda NAME SPEC: installs a conda-forge package under build/tools/NAME, and puts its programs on PATH.
+# need_conda NAME SPEC...: installs conda-forge packages under build/tools/NAME, and puts their programs on PATH.
 need_conda() {
-  alone conda install_conda_package "$TOOLS/$1" "$2" || skip "could not install $2 from conda-forge with micromamba"
+  alone conda install_conda_package "$TOOLS/$1" "${@:2}" || skip "could not install ${*:2} from conda-forge with micromamba"
   PATH=$PATH:$TOOLS/$1/bin
 }
 
@@ -112,6 +158,17 @@ need_aar() {
     skip "could not fetch $1 with Maven"
 }
 
+# Sets REACT_AAR and HERMES_AAR to the Android libraries of the React Native in tests/js, and of its Hermes.
+need_hermes() {
+  local react hermes
+  need_modules tests/js
+  react=$(node -p 'require("./tests/js/node_modules/react-native/package.json").version')
+  hermes=$(node -p 'require("./tests/js/node_modules/hermes-compiler/package.json").version')
+  need_aar "com.facebook.react:react-android:$react:release"
+  need_aar "com.facebook.hermes:hermes-android:$hermes:release"
+  export REACT_AAR=$TOOLS/aar/react-android-$react HERMES_AAR=$TOOLS/aar/hermes-android-$hermes
+}
+
 need_seaweedfs() { need_conda seaweedfs seaweedfs=4.18; }
 
 # install_modules FOLDER: installs what its lock file names, unless that is there already.
@@ -130,7 +187,7 @@ need_modules() {
 pack_unless_current() {
   local sum
   sum=$(find . \( -name '.?*' -o -name node_modules -o -name __pycache__ -o -path ./build -o -path ./dist -o -path ./third_party \
-    -o -path ./tests \) -prune -o -type f -exec cksum {} + | sort | cksum)
+    -o -path ./tests -o -path ./example \) -prune -o -type f -exec cksum {} + | sort | cksum)
   [[ -d dist && -d third_party && $(cat "$TARBALL.sum" 2>/dev/null) == "$sum" ]] && return
   rm -rf dist "$TARBALL.sum"
   npm pack --loglevel=error --pack-destination "$TOOLS" >&2 && mv "$TOOLS"/react-native-outbox-*.tgz "$TARBALL" &&
@@ -146,9 +203,9 @@ need_tarball() {
 
 # configure FOLDER [CMAKE OPTION...]
 configure() {
-  local folder=$1 launcher
+  local folder=$1 launcher=''
   shift
-  launcher=$(command -v ccache || true)
+  if command -v ccache >/dev/null; then launcher=ccache; fi
   cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" \
     -DOUTBOX_WERROR="${CI:-OFF}" "$@" >/dev/null
 }

@@ -10,7 +10,7 @@ import subprocess
 from urllib.parse import quote
 
 import pytest
-from driver import QUICK, tiling, until
+from driver import QUICK, macos_lacks, tiling, until
 from loopback import Gate, reply
 
 PARSE_FORM = """
@@ -49,6 +49,7 @@ def test_a_path_is_never_decoded_and_a_uri_once(outbox, server, tmp_path):
     assert sorted(seen.body for seen in server.seen) == [b"a b#1.jpg"] * 3 + [b"a%20b.jpg"] * 2
 
 
+@macos_lacks("a file system that takes such a name")
 def test_a_file_whose_name_is_not_utf8(outbox, server, tmp_path):
     name = os.fsdecode(b"caf\xe9%41")
     (tmp_path / name).write_text("bytes")

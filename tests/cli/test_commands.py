@@ -10,7 +10,7 @@ import stat
 import subprocess
 
 import pytest
-from driver import tiling, until
+from driver import macos_lacks, tiling, until
 from loopback import Gate, reply
 
 COMMANDS = ["send", "add", "run", "list", "watch", "results", "ack", "cancel", "retry", "clear", "pause", "resume"]
@@ -25,8 +25,11 @@ def on_terminal(outbox, *args, until_shown=None):
     shown = b""
     try:
         while not (until_shown and re.search(until_shown, shown)):
-            shown += os.read(ours, 4096)
-    except OSError:
+            # The end is an error on Linux, and an empty read on macOS.
+            if not (piece := os.read(ours, 4096)):
+                raise EOFError
+            shown += piece
+    except (OSError, EOFError):
         os.close(ours)
     return shown.decode()
 
@@ -162,6 +165,7 @@ def test_tables_line_up_and_filters_apply(outbox, server):
     assert [result["id"] for result in outbox.results("--key", "default")] == ["n"]
 
 
+@macos_lacks("/dev/full")
 def test_results_ack_acknowledges_only_what_was_written(outbox, server):
     outbox.deliver({"url": server.url()})
     with open("/dev/full", "w") as full:
@@ -303,11 +307,12 @@ def test_a_stray_argument_is_not_echoed(outbox, server):
     assert "SECRET" not in outbox("send", server.url(), "-H", "Authorization:", "Bearer", "SECRET", code=2).stderr
 
 
-def test_a_cancel_whose_answer_was_lost_keeps_its_result(outbox, server):
+def test_a_cancel_whose_answer_was_lost_keeps_its_result(outbox, server, monkeypatch):
     outbox.add({"id": "a", "url": server.url()})
     outbox("cancel", "a")
+    monkeypatch.chdir(outbox.dir)  # The whole path may be too long for a socket.
     # An owner that has carried the cancel out, and dies before it answers.
-    with socket.create_server(str(outbox.dir / "outbox.sock"), family=socket.AF_UNIX) as owner:
+    with socket.create_server("outbox.sock", family=socket.AF_UNIX) as owner:
         cancelling = outbox.start("cancel", "a")
         connection = owner.accept()[0]
         assert b"cancel" in connection.recv(1000)

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from driver import ROOT, tiling
+from driver import ROOT, macos_lacks, tiling
 from loopback import reply
 
 BLOB = b"aaaabbbbcc"
@@ -182,6 +182,7 @@ def test_a_folder_of_neither_layout_is_refused(outbox, tmp_path):
     assert "holds no folder of version 9" in outbox("import-v9", tmp_path, code=1).stderr
 
 
+@macos_lacks("strace")
 @pytest.mark.parametrize("across_file_systems", [False, True])
 def test_a_kill_at_each_step_loses_nothing(optimised, app, server, across_file_systems):
     parts = signed_parts(server)

@@ -1,7 +1,7 @@
 import re
 import subprocess
 
-from driver import NEVER, until
+from driver import NEVER, macos_lacks, until
 from loopback import Gate, reply
 
 
@@ -22,6 +22,7 @@ def test_a_lane_keeps_its_order_across_a_retry_and_a_restart(outbox, server):
     assert server.paths() == ["/A", "/D", "/A", "/B", "/C"]
 
 
+@macos_lacks("strace")
 def test_100000_in_a_held_lane_cost_other_requests_nothing(optimised, server):
     def pages_read_to_send_another():
         optimised.add({"url": server.url("/other")})

@@ -13,7 +13,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 
-from driver import tiling
+from driver import MACOS, tiling
 from loopback import reply
 
 GIB = 1 << 30
@@ -84,7 +84,7 @@ def test_never_more_than_the_concurrency_is_open_also_across_a_kill(optimised, s
 
 def peak_memory(outbox, *args):
     """In bytes, as GNU time reports it. A child of this process would inherit its figure."""
-    command = ["/usr/bin/time", "-f", "%M", *outbox.command(*args)]
+    command = ["gtime" if MACOS else "/usr/bin/time", "-f", "%M", *outbox.command(*args)]
     done = subprocess.run(command, cwd=outbox.folder, env=outbox.env, capture_output=True, check=True, text=True)
     return int(done.stderr.split()[-1]) << 10
 

@@ -5,14 +5,23 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
+
+import psutil
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 SANITIZED = ROOT / "build/sanitize/outbox"
 OPTIMISED = ROOT / "build/outbox"
 QUICK = {"backoff": {"baseMs": 20, "maxMs": 50}}
 NEVER = {"backoff": {"baseMs": 3_600_000}}
+MACOS = sys.platform == "darwin"
+
+
+def macos_lacks(what):
+    return pytest.mark.skipif(MACOS, reason=f"macOS lacks {what}")
 
 
 def until(condition, timeout=60):
@@ -116,15 +125,8 @@ class Outbox:
 
     def detached(self):
         """The process ids of the workers that `send` started on this folder."""
-        found = []
-        for entry in Path("/proc").glob("[0-9]*/cmdline"):
-            try:
-                words = entry.read_bytes().split(b"\0")
-            except OSError:
-                continue
-            if b"--detached" in words and os.fsencode(self.dir) in words:
-                found.append(int(entry.parent.name))
-        return found
+        wanted = {"--detached", str(self.dir)}
+        return [each.pid for each in psutil.process_iter(["cmdline"]) if wanted <= set(each.info["cmdline"] or ())]
 
     def close(self):
         for child in self.children:
