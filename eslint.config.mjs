@@ -11,7 +11,7 @@ export default typescript.config(
   {
     files: ['**/*.{ts,tsx,mts}'],
     extends: [typescript.configs.recommendedTypeChecked],
-    languageOptions: { parserOptions: { project: 'tsconfig.json' } },
+    languageOptions: { parserOptions: { project: ['tsconfig.json', 'example/tsconfig.json'] } },
   },
   {
     files: ['tests/js/app/*.test.js'],

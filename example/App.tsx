@@ -1,54 +1,26 @@
-import { memo, type ReactElement } from 'react';
-import { Alert, Button, FlatList, StyleSheet, Text, View } from 'react-native';
-import Outbox, { useRequests, type RequestRow } from 'react-native-outbox';
+import { useState, type ReactElement } from 'react';
+import { Button, StyleSheet, View } from 'react-native';
 
-import { renewToken, report } from './uploads';
-
-function Action({ title, run }: { title: string; run: () => Promise<unknown> }): ReactElement {
-  return <Button title={title} onPress={() => void run().catch((error: unknown) => Alert.alert(String(error)))} />;
-}
-
-const Upload = memo(function Upload({ row }: { row: RequestRow }): ReactElement {
-  const { title } = row.vars as { title: string };
-  const percent = row.totalBytes === 0 ? 0 : Math.round((100 * row.bytesSent) / row.totalBytes);
-  const detail = row.waitingFor ? `, waiting for ${row.waitingFor}` : '';
-  return (
-    <View style={styles.line}>
-      <View style={styles.grow}>
-        <Text>{`${title}: ${row.state}${detail}, ${percent}%`}</Text>
-        <View style={[styles.bar, { width: `${percent}%` }]} />
-        {row.lastError && <Text style={styles.error}>{row.lastError.message}</Text>}
-      </View>
-      {row.state === 'error' && <Action title="Retry" run={() => Outbox.retry(row.id)} />}
-      <Action title="Cancel" run={() => Outbox.cancel(row.id)} />
-    </View>
-  );
-});
+import { SELF_TEST_AT_LAUNCH } from './config';
+import { SelfTestScreen } from './SelfTestScreen';
+import { UploadsScreen } from './UploadsScreen';
 
 export default function App(): ReactElement {
-  const rows = useRequests({ key: report.key });
+  const [testing, setTesting] = useState(SELF_TEST_AT_LAUNCH);
   return (
     <View style={styles.screen}>
-      <View style={styles.line}>
-        <Action title="Add" run={() => report.mutate({ title: new Date().toLocaleTimeString(), megabytes: 15 })} />
-        <Action title="Pause" run={Outbox.pause} />
-        <Action title="Resume" run={Outbox.resume} />
-        <Action title="New token" run={renewToken} />
-      </View>
-      <FlatList
-        data={rows}
-        keyExtractor={(row) => row.id}
-        renderItem={({ item }) => <Upload row={item} />}
-        ListEmptyComponent={<Text>Nothing is waiting.</Text>}
-      />
+      {testing ? (
+        <SelfTestScreen onBack={() => setTesting(false)} />
+      ) : (
+        <>
+          <UploadsScreen />
+          <Button title="Erase the queue and run the self-test" onPress={() => setTesting(true)} />
+        </>
+      )}
     </View>
   );
 }
 
 const styles = StyleSheet.create({
-  screen: { flex: 1, padding: 16, paddingTop: 64, backgroundColor: 'white' },
-  line: { flexDirection: 'row', alignItems: 'center', justifyContent: 'space-between', gap: 8, marginBottom: 16 },
-  grow: { flex: 1, gap: 4 },
-  bar: { height: 4, backgroundColor: 'royalblue' },
-  error: { color: 'firebrick' },
+  screen: { flex: 1, paddingHorizontal: 16, paddingVertical: 64, backgroundColor: 'white' },
 });

@@ -1,5 +1,5 @@
-import { AppRegistry } from 'react-native';
+import { registerRootComponent } from 'expo';
 
 import App from './App';
 
-AppRegistry.registerComponent('OutboxExample', () => App);
+registerRootComponent(App);

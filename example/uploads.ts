@@ -1,8 +1,7 @@
 // Imported at start-up, so that results from while the app was closed find their handlers.
 import Outbox from 'react-native-outbox';
 
-/** server.mjs. An Android device or emulator reaches it after `adb reverse tcp:8787 tcp:8787`. */
-const SERVER = 'http://localhost:8787';
+import { SERVER } from './config';
 
 let token = 'none yet';
 

@@ -1,7 +1,6 @@
-// The package as a phone app gets it. scripts/suites/js makes the app: the example, with the tarball installed.
+// The package as a phone app gets it. scripts/suites/js makes the app, with the tarball installed.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import { createRequire } from 'node:module';
 import path from 'node:path';
 import { test } from 'node:test';
 
@@ -43,22 +42,9 @@ test('codegen writes the spec for both platforms, and names the iOS provider', a
   assert.match(read(out, globSync('**/RCTModuleProviders.mm', { cwd: out })[0]), /@"Outbox": @"OutboxModuleProvider"/);
 });
 
-test('the example bundles with no Node code, and hermesc compiles it', async (t) => {
-  const out = temporaryFolder(t);
-  const [bundle, bytecode] = ['bundle.js', 'bundle.hbc'].map((name) => path.join(out, name));
-  const flags = ['--platform', 'ios', '--dev', 'false', '--minify', 'false', '--max-workers', '1'];
-  await tool('.bin/rnc-cli', 'bundle', ...flags, '--entry-file', 'index.js', '--bundle-output', bundle);
-  assert.deepEqual(
-    ['New token', 'unhandled-key', 'dlopen'].map((text) => read(bundle).includes(text)),
-    [true, true, false],
-  );
-  await tool('hermes-compiler/hermesc/linux64-bin/hermesc', '-w', '-emit-binary', '-out', bytecode, bundle);
-  assert.ok(fs.readFileSync(bytecode).includes('unhandled-key'));
-});
-
 test("the example passes its Jest tests, on the package's test queue", async () => {
   const { numPassedTests } = JSON.parse(await tool('.bin/jest', '--json', '--runInBand'));
-  assert.equal(numPassedTests, 2);
+  assert.equal(numPassedTests, 4);
 });
 
 test("Expo's autolinking finds the module and the app delegate's subscriber", async () => {
@@ -86,31 +72,6 @@ test("Expo's autolinking finds the module and the app delegate's subscriber", as
     read(PACKAGE, 'ios/OutboxBackground.h'),
     /NS_SWIFT_NAME\(handleEvents\(forBackgroundURLSession:completionHandler:\)\)/,
   );
-});
-
-test("the Expo plugin puts the library's permissions into the app's manifest, once", async () => {
-  // All that the `expo` package has under this name. The rest of it is large.
-  fs.mkdirSync(path.join(APP, 'node_modules/expo'), { recursive: true });
-  fs.writeFileSync(
-    path.join(APP, 'node_modules/expo/config-plugins.js'),
-    "module.exports = require('@expo/config-plugins');",
-  );
-  const { compileModsAsync, withPlugins } = createRequire(`${APP}/`)('@expo/config-plugins');
-  const apply = (config) =>
-    withPlugins({ name: 'a', slug: 'a', _internal: { projectRoot: APP }, ...config }, ['react-native-outbox']);
-
-  for (let round = 0; round < 2; round++) await compileModsAsync(apply(), { projectRoot: APP, platforms: ['android'] });
-  const permissions = (folder) =>
-    read(folder, 'src/main/AndroidManifest.xml')
-      .match(/android\.permission\.\w+(?="\s*\/>)/g)
-      .sort();
-  const added = permissions(path.join(APP, 'android/app'));
-  assert.ok(added.includes('android.permission.RUN_USER_INITIATED_JOBS'));
-  assert.deepEqual(
-    added,
-    permissions(path.join(PACKAGE, 'android')).filter((name) => !name.includes('BIND_')),
-  );
-  assert.throws(() => apply({ newArchEnabled: false }), /needs the New Architecture/);
 });
 
 test('the tarball holds every file that the podspecs and the Android build name', () => {

@@ -1,13 +1,11 @@
 // The package as a Node user gets it, in new projects outside the checkout.
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { createInterface } from 'node:readline';
 import { test } from 'node:test';
 
-import { randomFile, ROOT, run, TARBALL, temporaryFolder } from './support/world.mjs';
+import { randomFile, ROOT, run, startExampleServer, TARBALL, temporaryFolder, until } from './support/world.mjs';
 
 const ADDON = `node_modules/react-native-outbox/build/node/${process.platform}-${process.arch}.node`;
 
@@ -20,15 +18,12 @@ async function newProject(t, ...installArguments) {
 }
 
 async function exampleDeliversAFile(t, cwd) {
-  const server = spawn(process.execPath, [path.join(ROOT, 'example/server.mjs'), '0']);
-  t.after(() => server.kill());
-  const lines = createInterface({ input: server.stdout })[Symbol.asyncIterator]();
-  const url = (await lines.next()).value;
+  const { url, lines } = await startExampleServer(t);
   const { bytes } = randomFile(cwd, 'photo.jpg', 100_000);
 
   const { stdout } = await run(process.execPath, ['send-file.mjs', `${url}/files/photo`, 'photo.jpg'], { cwd });
   assert.equal(stdout, 'delivered photo.jpg: 201\n');
-  assert.ok((await lines.next()).value.includes(createHash('sha256').update(bytes).digest('hex')));
+  assert.ok((await until(() => lines[0])).includes(createHash('sha256').update(bytes).digest('hex')));
 }
 
 test('from a git URL, the install builds the addon, and the example delivers a file', async (t) => {

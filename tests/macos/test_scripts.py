@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from driver import ROOT
 
-SCRIPTS = ["lib.sh", "build", "demo", "test", "suites/core"]
+SCRIPTS = ["lib.sh", "build", "demo", "example", "test", "suites/core"]
 OF_MACOS = "bash cat cmp cp dirname env find getconf grep head mkdir mktemp perl rm sh sleep touch xargs"
 OF_XCODE = "ar as c++ cc ld ranlib"
 OF_HOMEBREW = "ccache cmake ninja"

@@ -3,35 +3,46 @@ import { Button, Text } from 'react-native';
 import { testQueue } from 'react-native-outbox/testing';
 import { act, create } from 'react-test-renderer';
 
-import App from './App';
+import App from './example/App';
 
 // Plain components in place of React Native's, which take Jest 20 seconds to transform.
 jest.mock('react-native', () => ({
-  ...Object.fromEntries(['Button', 'Text', 'View'].map((name) => [name, name])),
+  ...Object.fromEntries(['Button', 'ScrollView', 'Text', 'View'].map((name) => [name, name])),
   FlatList: ({ data, renderItem, ListEmptyComponent }) =>
     data[0] ? renderItem({ item: data[0] }) : ListEmptyComponent,
+  Platform: { OS: 'ios', Version: '18' },
   StyleSheet: { create: (styles) => styles },
   TurboModuleRegistry: { get: () => null },
 }));
 jest.mock('react-native-outbox', () => require('react-native-outbox/testing'));
+jest.mock('expo-file-system', () => ({}), { virtual: true });
+// The real ones need the real queue, and run on Hermes.
+jest.mock('./example/self-test/scenarios/index.mjs', () => [
+  { name: 'good', run: () => new Promise((resolve) => (globalThis.endGoodScenario = resolve)) },
+  { name: 'bad', run: () => Promise.reject(new Error('expected 1, but got 2')) },
+  { name: 'two lives', run: [] },
+]);
+
+async function render() {
+  const { root } = await act(async () => create(<App />));
+  const button = (title) => root.findAllByType(Button).find(({ props }) => props.title.includes(title)).props;
+  return {
+    button,
+    press: (title) => act(async () => button(title).onPress()),
+    shown: () =>
+      root
+        .findAllByType(Text)
+        .map((text) => text.props.children)
+        .join('\n'),
+  };
+}
+
+beforeEach(() => void jest.useFakeTimers());
 
 test("the example's screen follows an upload from Add to its end", async () => {
-  jest.useFakeTimers();
   const log = jest.spyOn(console, 'log').mockImplementation();
   globalThis.fetch = async () => ({ json: async () => ({ token: 'fresh' }) });
-  const { root } = await act(async () => create(<App />));
-  const shown = () =>
-    root
-      .findAllByType(Text)
-      .map((text) => text.props.children)
-      .join('\n');
-  const press = (title) =>
-    act(async () =>
-      root
-        .findAllByType(Button)
-        .find(({ props }) => props.title === title)
-        .props.onPress(),
-    );
+  const { shown, press } = await render();
 
   await press('Add');
   const [{ id }] = testQueue.requests();
@@ -52,6 +63,38 @@ test("the example's screen follows an upload from Add to its end", async () => {
   await press('Add');
   await press('Cancel');
   expect(shown()).toContain('Nothing is waiting.');
+});
+
+test('one tap runs the self-test, shows each verdict and tells the server', async () => {
+  globalThis.fetch = jest.fn(async () => ({ ok: true, json: async () => 'id' }));
+  const { shown, press, button } = await render();
+  await press('self-test');
+  expect(shown()).toContain('running: good');
+  expect(button('Back').disabled).toBe(true);
+
+  await act(async () => globalThis.endGoodScenario());
+  expect(shown().split('\n')).toEqual([
+    'Done',
+    '1 passed, 1 failed, 1 skipped',
+    'passed: good',
+    'failed: bad',
+    'Error: expected 1, but got 2',
+    'skipped: two lives',
+    expect.stringContaining('a kill or a reload'),
+  ]);
+  const [url, { body }] = fetch.mock.lastCall;
+  expect(url).toBe('http://localhost:8787/self-test/report');
+  expect(JSON.parse(body).map(({ outcome }) => outcome)).toEqual(['passed', 'failed', 'skipped']);
+  await press('Back');
+  expect(shown()).toContain('Nothing is waiting.');
+});
+
+test('the self-test says so when there is no server', async () => {
+  globalThis.fetch = () => Promise.reject(new TypeError('Network request failed'));
+  const { shown, press, button } = await render();
+  await press('self-test');
+  expect(shown()).toContain('Is server.mjs at http://localhost:8787? TypeError: Network request failed');
+  expect(button('Back').disabled).toBe(false);
 });
 
 test('without the mock, the package imports, and its first use says what to do', async () => {

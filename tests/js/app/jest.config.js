@@ -1,1 +1,5 @@
-module.exports = { preset: '@react-native/jest-preset', testTimeout: 120_000 };
+module.exports = {
+  preset: '@react-native/jest-preset',
+  transform: { '\\.mjs$': 'babel-jest' },
+  testTimeout: 120_000,
+};

@@ -1,20 +1,18 @@
-// A stand-in for a phone app: runs a Metro bundle in React Native's JavaScriptCore runtime, with the real
-// TurboModule and the real queue, on libcurl. The queue's folder is $OUTBOX_DIR.
+// A stand-in for a phone app: runs a bundle, as source or bytecode, with the real TurboModule and the real queue, on
+// libcurl. The queue's folder is $OUTBOX_DIR.
 //
 // A line on standard input is "reload", "reload-late" or text for the bundle's onLine().
 
-#include <JSCRuntime.h>
-
 #include <condition_variable>
+#include <cstdio>
 #include <cstdlib>
 #include <deque>
-#include <fstream>
-#include <iostream>
-#include <sstream>
+#include <optional>
 #include <thread>
 
 #include "OutboxModule.h"
 #include "app/app_session.h"
+#include "engine.h"
 #include "outbox/curl_transport.h"
 
 namespace jsi = facebook::jsi;
@@ -23,6 +21,21 @@ namespace react = facebook::react;
 namespace {
 
 std::unique_ptr<outbox::Queue> queue;
+
+// Android's iostreams need bionic's FILE and locales, so this program has stdio.
+void printLine(const std::string& line) {
+  (void)std::puts(line.c_str());
+  (void)std::fflush(stdout);
+}
+
+/// The text up to the next `end`, which may be EOF. Nothing if the file ends before it.
+std::optional<std::string> readUntil(std::FILE* file, int end) {
+  std::string text;
+  for (int byte = 0; (byte = std::getc(file)) != end; text += static_cast<char>(byte)) {
+    if (byte == EOF) return std::nullopt;
+  }
+  return text;
+}
 
 class HostSession final : public outbox::AppSession {
  public:
@@ -35,7 +48,7 @@ class HostSession final : public outbox::AppSession {
 
   /// Shows the options to the test, and taps the notification.
   void configurePlatform(std::string_view json) noexcept override {
-    std::cout << R"({"name":"platform","value":)" << json << "}\n" << std::flush;
+    printLine(R"({"shellOptions":)" + std::string(json) + '}');
     sink_(R"({"event":"notification","value":null})");
   }
 
@@ -75,7 +88,10 @@ class Invoker final : public react::CallInvoker {
 
   void invokeAsync(react::CallFunc&& work) noexcept override {
     loop_.post([runtime = runtime_, work = std::move(work)] {
-      if (const auto alive = runtime.lock()) work(*alive);
+      if (const auto alive = runtime.lock()) {
+        work(*alive);
+        alive->drainMicrotasks();
+      }
     });
   }
   void invokeSync(react::CallFunc&& /*work*/) override { std::abort(); }
@@ -89,10 +105,10 @@ class Invoker final : public react::CallInvoker {
 class Instance {
  public:
   Instance(Loop& loop, const std::string& bundle)
-      : runtime_(facebook::jsc::makeJSCRuntime()),
+      : runtime_(makeRuntime()),
         module_(std::make_shared<react::OutboxModule>(std::make_shared<Invoker>(loop, runtime_))) {
     define("print", [](jsi::Runtime&, const std::string& line) {
-      std::cout << line << '\n' << std::flush;
+      printLine(line);
       return jsi::Value();
     });
     define("__turboModuleProxy", [this](jsi::Runtime& runtime, const std::string& name) {
@@ -100,7 +116,8 @@ class Instance {
       return jsi::Value(jsi::Object::createFromHostObject(runtime, module_));
     });
     const std::string prelude = "var global = globalThis; RN$Bridgeless = true; nativeModuleProxy = {};";
-    runtime_->evaluateJavaScript(std::make_shared<jsi::StringBuffer>(prelude + bundle), "bundle.js");
+    runtime_->evaluateJavaScript(std::make_shared<jsi::StringBuffer>(prelude), "prelude.js");
+    runtime_->evaluateJavaScript(std::make_shared<jsi::StringBuffer>(bundle), "bundle.js");
   }
   Instance(const Instance&) = delete;
   Instance& operator=(const Instance&) = delete;
@@ -108,6 +125,7 @@ class Instance {
 
   void onLine(const std::string& line) {
     runtime_->global().getPropertyAsFunction(*runtime_, "onLine").call(*runtime_, line);
+    runtime_->drainMicrotasks();
   }
   [[nodiscard]] std::shared_ptr<react::OutboxModule> module() const { return module_; }
 
@@ -138,7 +156,7 @@ void run(const std::string& bundle) {
 
   bool ended = false;
   std::thread input([&] {
-    for (std::string line; std::getline(std::cin, line);) loop.post([&take, line] { take(line); });
+    while (auto line = readUntil(stdin, '\n')) loop.post([&take, text = std::move(*line)] { take(text); });
     loop.post([&] { ended = true; });
   });
   while (!ended) loop.runOne();
@@ -153,11 +171,12 @@ std::unique_ptr<outbox::AppSession> outbox::openAppSession(protocol::Session::Si
 
 // An exception from JavaScript ends the process with its message, which fails the test.
 int main(int /*count*/, char** arguments) {
-  std::stringstream bundle;
-  bundle << std::ifstream(arguments[1]).rdbuf();
+  std::FILE* const file = std::fopen(arguments[1], "rb");
+  const std::string bundle = readUntil(file, EOF).value_or("");
+  (void)std::fclose(file);
   // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread runs yet.
   const std::string directory = std::getenv("OUTBOX_DIR");
   queue = std::make_unique<outbox::Queue>(outbox::Options{.directory = directory}, outbox::curlTransport());
-  run(bundle.str());
+  run(bundle);
   queue.reset();
 }

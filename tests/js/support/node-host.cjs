@@ -20,6 +20,8 @@ if (isMainThread) {
   main();
 } else {
   globalThis.print = (line) => parentPort.postMessage(line);
-  require('./agent')(require('../../..'));
-  parentPort.on('message', globalThis.onLine);
+  import('./agent.mjs').then(({ startAgent }) => {
+    startAgent(require('../../..'));
+    parentPort.on('message', globalThis.onLine);
+  });
 }

@@ -1,4 +1,4 @@
-// What a test works with: a folder, a server on loopback, and apps in processes of their own.
+// What a test works with: folders, files and servers on loopback.
 import assert from 'node:assert/strict';
 import { execFile, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
@@ -83,83 +83,14 @@ export async function serve(t, answer = () => ({}), listener = http.createServer
   return Object.assign(server, { port: listener.address().port, url: `http://127.0.0.1:${listener.address().port}` });
 }
 
-export const HOSTS = {
-  Node: [process.execPath, path.join(ROOT, 'tests/js/support/node-host.cjs')],
-  'React Native': [path.join(BUILD, 'host/host'), path.join(BUILD, 'host.bundle.js')],
-};
-
-/** A process that runs support/agent.js on the queue in `directory`. */
-export class App {
-  #child;
-  #closed;
-  #errors = '';
-  #reports = [];
-  #calls = 0;
-
-  constructor(t, [program, ...args], directory) {
-    this.#child = spawn(program, args, { env: { ...process.env, OUTBOX_DIR: directory } });
-    this.#closed = once(this.#child, 'close');
-    this.#child.stderr.on('data', (text) => (this.#errors += text));
-    this.#child.stdin.on('error', () => undefined); // The exit code tells.
-    createInterface({ input: this.#child.stdout }).on('line', (line) => this.#reports.push(JSON.parse(line)));
-    atEnd(t, async () => this.#child.killed || this.quit());
-  }
-
-  /** Runs a function in the app. It gets the agent's tools and `args`, and sees nothing else of the test. */
-  async do(work, ...args) {
-    const call = `call ${++this.#calls}`;
-    this.#child.stdin.write(`${JSON.stringify({ call, source: work.toString(), args })}\n`);
-    const [{ value, error }] = await this.expect(call);
-    assert.equal(error, undefined);
-    return value;
-  }
-
-  reported(name) {
-    return this.#reports.filter((report) => report.name === name).map(({ value }) => value);
-  }
-
-  /** Waits for `count` reports of this name, and gives all there are. */
-  expect(name, count = 1) {
-    const probe = () => {
-      if (this.reported(name).length >= count) return this.reported(name);
-      assert.ok(this.#child.exitCode === null && this.#child.signalCode === null, `the app died: ${this.#errors}`);
-    };
-    return until(probe, () => `${count} of "${name}" in ${JSON.stringify(this.#reports.slice(-9))} ${this.#errors}`);
-  }
-
-  send(request, id) {
-    return this.do(({ kept }, vars, given) => kept.send.mutate(vars, { id: given }), request, id);
-  }
-
-  rows(filter) {
-    return this.do(({ outbox }, given) => outbox.getRequests(given ?? undefined), filter);
-  }
-
-  /** Waits for a request to be in a state, and gives its row. */
-  reaches(id, state) {
-    return until(
-      async () => (await this.rows({ id, state }))[0],
-      () => `${id} to be ${state}`,
-    );
-  }
-
-  /** Waits until every row is acknowledged and gone. */
-  empties() {
-    return until(async () => (await this.rows({ limit: 1 })).length === 0);
-  }
-
-  reload(how = 'reload') {
-    this.#child.stdin.write(`${how}\n`);
-  }
-
-  async kill() {
-    this.#child.kill('SIGKILL');
-    await this.#closed;
-  }
-
-  /** A sanitizer's report, a leak among them, fails here. */
-  async quit() {
-    this.#child.stdin.end();
-    assert.deepEqual(await this.#closed, [0, null], this.#errors);
-  }
+/** Starts example/server.mjs. Gives its `url`, the `lines` that it has printed since, and a promise of its `exit`. */
+export async function startExampleServer(t, ...flags) {
+  const child = spawn(process.execPath, [path.join(ROOT, 'example/server.mjs'), '0', ...flags], {
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
+  const exit = once(child, 'close').then(([code]) => code);
+  atEnd(t, async () => child.kill());
+  const lines = [];
+  createInterface({ input: child.stdout }).on('line', (line) => lines.push(line));
+  return { url: await until(() => lines.shift()), lines, exit };
 }

@@ -1,0 +1,53 @@
+import { memo, type ReactElement } from 'react';
+import { Alert, Button, FlatList, StyleSheet, Text, View } from 'react-native';
+import Outbox, { useRequests, type RequestRow } from 'react-native-outbox';
+
+import { renewToken, report } from './uploads';
+
+function Action({ title, run }: { title: string; run: () => Promise<unknown> }): ReactElement {
+  return <Button title={title} onPress={() => void run().catch((error: unknown) => Alert.alert(String(error)))} />;
+}
+
+const Upload = memo(function Upload({ row }: { row: RequestRow }): ReactElement {
+  const { title } = row.vars as { title: string };
+  const percent = row.totalBytes === 0 ? 0 : Math.round((100 * row.bytesSent) / row.totalBytes);
+  const detail = row.waitingFor ? `, waiting for ${row.waitingFor}` : '';
+  return (
+    <View style={styles.line}>
+      <View style={styles.grow}>
+        <Text>{`${title}: ${row.state}${detail}, ${percent}%`}</Text>
+        <View style={[styles.bar, { width: `${percent}%` }]} />
+        {row.lastError && <Text style={styles.error}>{row.lastError.message}</Text>}
+      </View>
+      {row.state === 'error' && <Action title="Retry" run={() => Outbox.retry(row.id)} />}
+      <Action title="Cancel" run={() => Outbox.cancel(row.id)} />
+    </View>
+  );
+});
+
+export function UploadsScreen(): ReactElement {
+  const rows = useRequests({ key: report.key });
+  return (
+    <View style={styles.grow}>
+      <View style={styles.line}>
+        <Action title="Add" run={() => report.mutate({ title: new Date().toLocaleTimeString(), megabytes: 15 })} />
+        <Action title="Pause" run={Outbox.pause} />
+        <Action title="Resume" run={Outbox.resume} />
+        <Action title="New token" run={renewToken} />
+      </View>
+      <FlatList
+        data={rows}
+        keyExtractor={(row) => row.id}
+        renderItem={({ item }) => <Upload row={item} />}
+        ListEmptyComponent={<Text>Nothing is waiting.</Text>}
+      />
+    </View>
+  );
+}
+
+const styles = StyleSheet.create({
+  line: { flexDirection: 'row', alignItems: 'center', justifyContent: 'space-between', gap: 8, marginBottom: 16 },
+  grow: { flex: 1, gap: 4 },
+  bar: { height: 4, backgroundColor: 'royalblue' },
+  error: { color: 'firebrick' },
+});

@@ -1,0 +1,8 @@
+// Every scenario. `scripts/test js`, the self-test's screen and server.mjs all read this list.
+import controls from './controls.mjs';
+import delivery from './delivery.mjs';
+import requests from './requests.mjs';
+
+/** @type {import('../types').Scenario[]} */
+const scenarios = [...requests, ...delivery, ...controls];
+export default scenarios;

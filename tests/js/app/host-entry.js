@@ -1,1 +1,0 @@
-require('./agent')(require('react-native-outbox'));

@@ -1,0 +1,1 @@
+exports.TurboModuleRegistry = require('react-native/Libraries/TurboModule/TurboModuleRegistry');

@@ -1,0 +1,77 @@
+// Expo's own tools on a copy of the example, as scripts/example has installed it.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import { createRequire } from 'node:module';
+import path from 'node:path';
+import { before, test } from 'node:test';
+
+import { globSync } from 'tinyglobby';
+
+import { BUILD, ROOT, run } from './support/world.mjs';
+
+const APP = path.join(BUILD, 'example');
+const PACKAGE = path.join(APP, 'node_modules/react-native-outbox');
+const read = (...parts) => fs.readFileSync(path.join(APP, ...parts), 'utf8');
+const env = { ...process.env, CI: '1', EXPO_OFFLINE: '1', EXPO_NO_TELEMETRY: '1', EXPO_NO_GIT_STATUS: '1' };
+const tool = async (name, ...args) =>
+  (await run(path.join(APP, 'node_modules/.bin', name), args, { cwd: APP, env })).stdout;
+
+before(async () => {
+  fs.rmSync(APP, { recursive: true, force: true });
+  const isSource = (file) => !/^(node_modules|android|ios)$/.test(path.relative(path.join(ROOT, 'example'), file));
+  fs.cpSync(path.join(ROOT, 'example'), APP, { recursive: true, filter: isSource });
+  await run('cp', ['-al', path.join(ROOT, 'example/node_modules'), APP]);
+});
+
+test("the example's packages have the versions that its Expo names", async () => {
+  await tool('expo', 'install', '--check');
+});
+
+test("prebuild makes both projects, with the library's permissions once, and a way to the server", async () => {
+  const original = read('package.json');
+  await tool('expo', 'prebuild', '--no-install');
+  await tool('expo', 'prebuild', '--no-install', '--no-clean', '--platform', 'android');
+  assert.deepEqual(JSON.parse(read('package.json')), JSON.parse(original));
+
+  const permissionsIn = (manifest) => manifest.match(/(?<=<uses-permission\s+android:name=")[^"]+/g).sort();
+  const manifest = read('android/app/src/main/AndroidManifest.xml');
+  const wanted = permissionsIn(fs.readFileSync(path.join(PACKAGE, 'android/src/main/AndroidManifest.xml'), 'utf8'));
+  assert.ok(wanted.includes('android.permission.RUN_USER_INITIATED_JOBS'));
+  assert.deepEqual(
+    permissionsIn(manifest).filter((name) => wanted.includes(name)),
+    wanted,
+  );
+  assert.doesNotMatch(manifest, /permission\.BIND_/);
+  assert.match(manifest, /android:usesCleartextTraffic="true"/);
+  assert.match(read('ios/OutboxExample/Info.plist'), /<key>NSAllowsLocalNetworking<\/key>\s*<true\/>/);
+  // The workflow builds this scheme.
+  assert.ok(fs.existsSync(path.join(APP, 'ios/OutboxExample.xcodeproj/xcshareddata/xcschemes/OutboxExample.xcscheme')));
+});
+
+test('the plugin stops a prebuild that has the New Architecture off', () => {
+  const plugin = createRequire(`${APP}/`)('react-native-outbox/app.plugin.js');
+  assert.throws(() => plugin({ name: 'a', slug: 'a', newArchEnabled: false }), /needs the New Architecture/);
+});
+
+test('autolinking finds the library beside the modules of the example', async () => {
+  for (const platform of ['android', 'ios']) {
+    const config = await tool('expo-modules-autolinking', 'react-native-config', '--platform', platform, '--json');
+    assert.equal(JSON.parse(config).dependencies['react-native-outbox'].root, PACKAGE);
+  }
+  const { modules } = JSON.parse(await tool('expo-modules-autolinking', 'resolve', '--platform', 'apple', '--json'));
+  const names = modules.map(({ packageName }) => packageName);
+  for (const name of ['react-native-outbox', 'expo-file-system']) assert.ok(names.includes(name), name);
+});
+
+test('export compiles both screens and the library to bytecode for both platforms, with no Node code', async () => {
+  await tool('expo', 'export', '--platform', 'android', '--platform', 'ios', '--max-workers', '1');
+  for (const platform of ['android', 'ios']) {
+    const bytecode = read(globSync(`dist/**/${platform}/*.hbc`, { cwd: APP })[0]);
+    assert.deepEqual(
+      ['New token', 'a 401 parks until updateHeaders', 'unhandled-key', 'dlopen'].map((text) =>
+        bytecode.includes(text),
+      ),
+      [true, true, true, false],
+    );
+  }
+});

@@ -1,0 +1,36 @@
+// The entry point of the bundle for host/.
+import * as library from 'react-native-outbox';
+
+import { runSelfTest } from '../../../example/self-test/runner.mjs';
+import scenarios from '../../../example/self-test/scenarios/index.mjs';
+import { createWorld } from '../../../example/self-test/world.mjs';
+import { startAgent } from './agent.mjs';
+
+/** Loads the example's own module, with the globals that React Native and Expo would give it. */
+function loadExample(device, log) {
+  process.env.EXPO_PUBLIC_SERVER = device.server;
+  Object.assign(globalThis, { fetch: device.fetch, console: { log, warn: log } });
+  return require('../../../example/uploads');
+}
+
+startAgent(library, {
+  engine: () => globalThis.HermesInternal.getRuntimeProperties(),
+
+  /** Does what a user does on the example's first screen. */
+  async upload(device) {
+    const { report, expect, reaches, empties } = createWorld(device, library.default, '');
+    const example = loadExample(device, (line) => report('log', line));
+    const { id } = await example.report.mutate({ title: 'first', megabytes: 1 });
+    const parked = await reaches(id, 'awaiting-auth');
+    await example.renewToken();
+    const logged = await expect('log');
+    await empties();
+    return { parked, logged };
+  },
+
+  /** Does what the example's second screen does, beside the client of its first. */
+  selfTest(device) {
+    loadExample(device, () => undefined);
+    return runSelfTest(device, scenarios, () => undefined);
+  },
+});
