@@ -12,7 +12,7 @@
       <id>central</id>
       <url>https://repo.maven.apache.org/maven2</url>
     </repository>
-    <!-- For androidx.test, which Robolectric needs. -->
+    <!-- For R8, and for androidx.test, which Robolectric needs. -->
     <repository>
       <id>google</id>
       <url>https://maven.google.com</url>
@@ -70,12 +70,17 @@
                 <artifactItem>
                   <groupId>org.robolectric</groupId>
                   <artifactId>android-all</artifactId>
-                  <version>15-robolectric-12650502</version>
+                  <version>${android.version}</version>
                 </artifactItem>
                 <artifactItem>
                   <groupId>org.robolectric</groupId>
                   <artifactId>android-all</artifactId>
                   <version>7.0.0_r1-robolectric-r1</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>com.android.tools</groupId>
+                  <artifactId>r8</artifactId>
+                  <version>8.12.14</version>
                 </artifactItem>
               </artifactItems>
             </configuration>

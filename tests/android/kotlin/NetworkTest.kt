@@ -93,8 +93,8 @@ class NetworkTest : Phone() {
 
     @Test
     fun `the app's client factory counts, and a host's next address is tried`() {
-        OkHttpClientProvider.factory = {
-            OkHttpClient.Builder()
+        OkHttpClientProvider.setOkHttpClientFactory {
+            OkHttpClientProvider.createClientBuilder()
                 .dns(
                     object : okhttp3.Dns {
                         override fun lookup(hostname: String) =
@@ -113,8 +113,9 @@ class NetworkTest : Phone() {
 
     @Test
     fun `an interceptor that throws fails the attempt and not the app`() {
-        OkHttpClientProvider.factory =
-            { OkHttpClient.Builder().addInterceptor { throw AssertionError("no token") }.build() }
+        OkHttpClientProvider.setOkHttpClientFactory {
+            OkHttpClient.Builder().addInterceptor { throw AssertionError("no token") }.build()
+        }
         openApp()
         enqueue("a")
         await("a failed attempt") { js.row("a").has("lastError") }

@@ -67,7 +67,7 @@ abstract class Phone {
         jobs.running.values.forEach { it.stop() }
         endProcess()
         server.close()
-        OkHttpClientProvider.factory = null
+        OkHttpClientProvider.setOkHttpClientFactory(null)
         assertEquals(emptyList<String>(), jobs.brokenRules)
     }
 
