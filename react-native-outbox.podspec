@@ -19,7 +19,7 @@ Pod::Spec.new do |s|
   s.source_files = "ios/*.{h,mm}", "core/**/*.cpp", "bindings/jsi/*.cpp", "third_party/sqlite/sqlite3.c"
   s.preserve_paths = "core/**/*.h", "bindings/{app,jsi}/*.h", "third_party/**/*.{h,hpp}"
   s.public_header_files = "ios/OutboxBackground.h"
-  s.resource_bundles = { "ReactNativeOutbox_privacy" => "ios/PrivacyInfo.xcprivacy" }
+  s.resource_bundles = { "ReactNativeOutbox_privacy" => "PrivacyInfo.xcprivacy" }
   s.frameworks = "Foundation", "UIKit"
 
   search_paths = %w[core core/include bindings third_party third_party/sqlite]

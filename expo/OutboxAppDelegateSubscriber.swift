@@ -1,6 +1,11 @@
 import ExpoModulesCore
-import ReactNativeOutbox
 import UIKit
+
+#if SWIFT_PACKAGE
+  import ReactNativeOutboxHeaders
+#else
+  import ReactNativeOutbox
+#endif
 
 public final class OutboxAppDelegateSubscriber: ExpoAppDelegateSubscriber {
   public func application(

@@ -43,9 +43,10 @@ $(OUT)/%.o: %.mm $(PREFIX)
 	mkdir -p $(@D)
 	$(COMPILE) $(ARC) $(SANITIZE) -include-pch $(PREFIX) -c $< -o $@
 
-$(OUT)/public-header-is-objective-c: ios/OutboxBackground.h $(OUT)/include/objc/runtime.h
+PUBLIC_HEADERS := ios/OutboxBackground.h $(wildcard ios/include/*/*.h expo/headers/include/*.h)
+$(OUT)/public-header-is-objective-c: $(PUBLIC_HEADERS) $(OUT)/include/objc/runtime.h
 	clang-19 -x objective-c $(filter-out -std=% -Itests/ios/sdk,$(FLAGS)) $(ARC) -idirafter tests/ios/sdk \
-	  '-DNS_SWIFT_NAME(name)=__attribute__((swift_name(#name)))' -fsyntax-only $<
+	  '-DNS_SWIFT_NAME(name)=__attribute__((swift_name(#name)))' -fsyntax-only $(PUBLIC_HEADERS)
 	touch $@
 
 # GCC's headers, with the one cast that ARC refuses made explicit.

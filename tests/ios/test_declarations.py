@@ -98,7 +98,7 @@ def test_the_privacy_manifest_gives_a_reason_for_each_api_that_the_core_calls():
     calls = {"FileTimestamp": r"_[fl]?stat", "DiskSpace": r"_f?statv?fs", "SystemBootTime": "_mach_absolute_time"}
     objects = b"".join((BUILT / name).read_bytes() for name in ("core-darwin.o", "sqlite-darwin.o"))
     used = {kind for kind, name in calls.items() if re.search(rf"\0{name}\0".encode(), objects)}
-    manifest = plistlib.loads((ROOT / "ios/PrivacyInfo.xcprivacy").read_bytes())
+    manifest = plistlib.loads((ROOT / "PrivacyInfo.xcprivacy").read_bytes())
     reasons = {
         entry["NSPrivacyAccessedAPIType"].removeprefix("NSPrivacyAccessedAPICategory")
         for entry in manifest["NSPrivacyAccessedAPITypes"]

@@ -1,0 +1,1 @@
+// Xcode wants an object file from each target.
