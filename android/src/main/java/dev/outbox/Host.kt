@@ -1,5 +1,6 @@
 package dev.outbox
 
+import android.annotation.SuppressLint
 import android.content.Context
 import android.net.Uri
 import android.os.Build
@@ -64,6 +65,7 @@ internal class Host @CalledFromNative constructor() {
     @CalledFromNative
     fun heldJobs(): LongArray = jobs.held()
 
+    @SuppressLint("AnnotateVersionCheck") // Only C++ asks.
     @CalledFromNative
     fun hasUserInitiatedJobs(): Boolean = Build.VERSION.SDK_INT >= 34
 
