@@ -1,0 +1,1 @@
+import_prefab(fbjni "$ENV{FBJNI_AAR}" fbjni)
