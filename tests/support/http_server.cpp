@@ -29,11 +29,23 @@ int bindLoopback() {
   return socket;
 }
 
-int portOf(int socket) {
+sockaddr_in addressOf(int socket) {
   sockaddr_in address{};
   socklen_t length = sizeof address;
   ::getsockname(socket, reinterpret_cast<sockaddr*>(&address), &length);
-  return ntohs(address.sin_port);
+  return address;
+}
+
+int portOf(int socket) { return ntohs(addressOf(socket).sin_port); }
+
+/// Holds a port for good, as one end of a connection. macOS is silent at a port that is only bound.
+int holdDeadPort() {
+  const int holder = bindLoopback();
+  const int peer = bindLoopback();
+  const sockaddr_in address = addressOf(peer);
+  if (::listen(peer, 1) != 0 || ::connect(holder, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+    throw std::runtime_error("cannot hold a port");
+  return portOf(holder);
 }
 
 }  // namespace
@@ -172,8 +184,7 @@ std::size_t HttpServer::begun(std::size_t atLeast) {
 }
 
 std::string HttpServer::deadUrl() {
-  // Bound for good, so that nothing else can take the port, but never listening.
-  static const int kPort = portOf(bindLoopback());
+  static const int kPort = holdDeadPort();
   return "http://127.0.0.1:" + std::to_string(kPort) + '/';
 }
 
