@@ -34,8 +34,12 @@ jobs:
         run: |
           npx expo prebuild --platform android --no-install
           cd android
+          # A release build's lint overflows the 512 MiB of metaspace that Expo's template allows.
           ./gradlew :app:assembleRelease --no-daemon -PreactNativeArchitectures=x86_64 \
-            -Pandroid.enableMinifyInReleaseBuilds=true
+            -Pandroid.enableMinifyInReleaseBuilds=true -Dorg.gradle.jvmargs='-Xmx4g -XX:MaxMetaspaceSize=1g'
+      # The emulator does not start with less than 7.2 GiB free, and a runner promises only 14 GB before the build.
+      - name: Make room for the emulator
+        run: sudo rm -rf ~/.gradle/caches "$ANDROID_HOME/ndk" /usr/share/dotnet
       - name: Let the emulator use KVM
         run: sudo chmod a+rw /dev/kvm
       - name: Self-test
