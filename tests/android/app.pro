@@ -2,6 +2,3 @@
 
 # Autolinking's PackageList makes one.
 -keep class dev.outbox.OutboxPackage { <init>(); }
-
-# WorkManager is here without the libraries that it needs.
--dontwarn androidx.**, kotlinx.coroutines.**, com.google.common.**

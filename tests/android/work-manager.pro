@@ -1,0 +1,2 @@
+# WorkManager is here without the libraries that it needs.
+-dontwarn androidx.**, kotlinx.coroutines.**, com.google.common.**
