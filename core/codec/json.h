@@ -34,6 +34,7 @@ class JsonWriter {
   JsonWriter& open(char bracket);
   JsonWriter& close(char bracket);
   JsonWriter& key(std::string_view name);
+  JsonWriter& rawKey(std::string_view json);
   JsonWriter& raw(std::string_view json);
 
   JsonWriter& value(std::string_view text);
@@ -80,6 +81,7 @@ class JsonWriter {
 
  private:
   void separate();
+  JsonWriter& endKey();
   std::string out_;
   bool afterValue_ = false;
 };

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "codec/json.h"
+#include "codec/lone_surrogates.h"
 #include "text/refusal.h"
 
 namespace outbox {
@@ -10,7 +11,7 @@ namespace {
 /// Turns the parser's events into a Json, or into compact text while inside an opaque value.
 class Builder final : public nlohmann::json::json_sax_t {
  public:
-  explicit Builder(bool opaqueRoot) : opaqueNext_(opaqueRoot) {}
+  Builder(bool opaqueRoot, LoneSurrogates& surrogates) : surrogates_(surrogates), opaqueNext_(opaqueRoot) {}
   Json take() { return std::move(root_); }
 
   bool null() override { return scalar(Json::Kind::Null, "null"); }
@@ -28,14 +29,18 @@ class Builder final : public nlohmann::json::json_sax_t {
   bool binary(binary_t& /*value*/) override { return false; }
 
   bool string(string_t& value) override {
+    if (auto restored = surrogates_.restore(value); restored && opaqueNext_) {
+      return scalar(Json::Kind::Opaque, std::move(*restored));
+    }
     if (opaqueDepth_ == 0) return scalar(Json::Kind::String, value);
     opaque_.value(value);
     return true;
   }
 
   bool key(string_t& name) override {
+    const auto restored = surrogates_.restore(name);
     if (opaqueDepth_ > 0) {
-      opaque_.key(name);
+      restored ? opaque_.rawKey(*restored) : opaque_.key(name);
     } else {
       opaqueNext_ = name == "data" || name == "vars";
       name_ = name;
@@ -104,6 +109,7 @@ class Builder final : public nlohmann::json::json_sax_t {
     return true;
   }
 
+  LoneSurrogates& surrogates_;
   Json root_;
   std::vector<Json*> open_;
   std::string name_;
@@ -118,7 +124,9 @@ Json build(std::string_view text, bool opaqueRoot) {
   if (const auto nul = text.find('\0'); nul != std::string_view::npos) {
     refuse("", "not valid JSON at byte " + std::to_string(nul + 1) + ": a NUL byte (the text must be UTF-8)");
   }
-  Builder builder(opaqueRoot);
+  LoneSurrogates surrogates;
+  text = surrogates.replaceIn(text);
+  Builder builder(opaqueRoot, surrogates);
   nlohmann::json::sax_parse(text.data(), text.data() + text.size(), &builder);
   return builder.take();
 }

@@ -52,6 +52,12 @@ JsonWriter& JsonWriter::close(char bracket) {
 
 JsonWriter& JsonWriter::key(std::string_view name) {
   value(name);
+  return endKey();
+}
+
+JsonWriter& JsonWriter::rawKey(std::string_view json) { return raw(json).endKey(); }
+
+JsonWriter& JsonWriter::endKey() {
   out_ += ':';
   afterValue_ = false;
   return *this;

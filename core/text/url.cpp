@@ -105,8 +105,13 @@ Url Url::parse(std::string_view text, std::string_view field) {
   text = text.substr(0, text.find('#'));
   const std::string_view authority = text.substr(0, text.find_first_of("/?"));
   const std::string_view target = text.substr(authority.size());
-  return {.origin = originOf(scheme, authority, field),
+  Url url{.origin = originOf(scheme, authority, field),
           .target = (target.starts_with('/') ? "" : "/") + percentEncode(target, isNotPrintableAscii)};
+  // What is stored has to parse again.
+  if (url.origin.size() + url.target.size() > limits::kUrlBytes) {
+    refuse(field, "is longer than the limit of 64 KiB once it is percent-encoded");
+  }
+  return url;
 }
 
 Url Url::resolve(std::string_view location) const {

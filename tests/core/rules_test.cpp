@@ -1,6 +1,7 @@
 // The pure rules, by example.
 #include <gtest/gtest.h>
 
+#include "codec/request_json.h"
 #include "outbox/error.h"
 #include "rules/backoff.h"
 #include "text/url.h"
@@ -25,6 +26,13 @@ TEST(Urls, ThatCannotBeSentAreRefused) {
                           "http://a.test/\r\nX: y", "http://a b.test/"}) {
     EXPECT_THROW(Url::parse(url), Error) << url;
   }
+}
+
+TEST(Urls, TheLimitCountsWhatIsSent) {
+  std::string url = "https://a.test/?";
+  for (int i = 0; i < 10'920; ++i) url += "é";
+  EXPECT_EQ(Url::parse(Url::parse(url).str()).str().size(), 64U << 10U);
+  EXPECT_THROW(Url::parse(url + 'x'), Error);
 }
 
 TEST(Urls, ALocationIsResolvedAsRfc3986Says) {
@@ -60,6 +68,24 @@ TEST(JsonTexts, KeepOrderAndDigitsAndRefuseWhatIsNotJson) {
   EXPECT_THROW(JsonText::parse(std::string(257, '[') + std::string(257, ']')), Error);
   for (const char* text : {"", "{", "[1,]", "1 2", "\"\xff\"", "NaN"})
     EXPECT_THROW(JsonText::parse(text), Error) << text;
+}
+
+TEST(JsonTexts, KeepHalfAnEmojiAsJavaScriptWroteIt) {
+  for (const char* text : {R"("cut \ud83d")", R"("\ude00 first")", R"({"\ud83d":["�\ud83d😀\ude00�","\\ud83d"],"�":1})",
+                           R"(["\ud83d\ud83d\n","\\\ude00"])"}) {
+    EXPECT_EQ(JsonText::parse(text).str(), text);
+  }
+  EXPECT_EQ(JsonText::parse(R"(["\uFFFD\uD83D\uD83D\uDE00"])").str(), R"(["�\uD83D😀"])");
+  for (const char* text : {R"(\ud83d)", R"("\ud83)", R"("\ud8zz")"}) EXPECT_THROW(JsonText::parse(text), Error) << text;
+}
+
+TEST(JsonTexts, HalfAnEmojiOutsideDataAndVarsBecomesAReplacementCharacter) {
+  const auto request = fromJson<Request>(
+      R"({"id":"\ud83d","vars":"\ud83e","form":[{"name":"a","string":"b\ude00"}],"data":{"c":"\ud83c"}})");
+  EXPECT_EQ(request.id, "�");
+  EXPECT_EQ(request.vars.str(), R"("\ud83e")");
+  EXPECT_EQ(request.form, (std::vector<FormField>{{"a", "b�"}}));
+  EXPECT_EQ(request.data.value_or(JsonText()).str(), R"({"c":"\ud83c"})");
 }
 
 }  // namespace
