@@ -31,6 +31,8 @@ export interface RetryPolicy {
   transient?: readonly (ResponseRule & { maxRetries?: number })[];
   /** Responses to treat as a 401. */
   park?: readonly ResponseRule[];
+  /** Responses that end the request in an `http` error, such as a 403 that no token will cure. */
+  fail?: readonly ResponseRule[];
 }
 
 type UpperMethod = 'POST' | 'PUT' | 'PATCH' | 'DELETE' | 'GET';

@@ -52,7 +52,7 @@ static void write(JsonWriter& json, const ResponseRule& rule) {
 }
 
 static void read(const Field& field, RetryPolicy& retry) {
-  field.allowOnly({"backoff", "terminalHttp", "transient", "park"});
+  field.allowOnly({"backoff", "terminalHttp", "transient", "park", "fail"});
   const Field backoff = field["backoff"];
   backoff.allowOnly({"baseMs", "maxMs", "jitter"});
   backoff["baseMs"].into(retry.base);
@@ -63,11 +63,12 @@ static void read(const Field& field, RetryPolicy& retry) {
   terminal["exempt"].into(retry.exempt);
   field["transient"].into(retry.transient);
   field["park"].into(retry.park);
+  field["fail"].into(retry.fail);
 }
 
 static void writeRetry(JsonWriter& json, const RetryPolicy& retry) {
   const bool hasBackoff = retry.base || retry.max || retry.jitter;
-  if (!hasBackoff && !retry.exempt && !retry.transient && !retry.park) return;
+  if (!hasBackoff && !retry.exempt && !retry.transient && !retry.park && !retry.fail) return;
   json.key("retry").open('{');
   if (hasBackoff) {
     json.key("backoff").open('{').field("baseMs", retry.base).field("maxMs", retry.max);
@@ -75,7 +76,7 @@ static void writeRetry(JsonWriter& json, const RetryPolicy& retry) {
     json.close('}');
   }
   if (retry.exempt) json.key("terminalHttp").open('{').field("exempt", retry.exempt).close('}');
-  json.field("transient", retry.transient).field("park", retry.park).close('}');
+  json.field("transient", retry.transient).field("park", retry.park).field("fail", retry.fail).close('}');
 }
 
 static void read(const Field& field, Timeouts& timeouts) {

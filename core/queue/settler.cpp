@@ -101,7 +101,10 @@ void Settler::settle(Record& record, const Flight& flight, const Outcome& outcom
           {},     {}};
   of.origin = storedOrigin(of.exchange.url);
   of.verdict = judge(content.request, of.exchange, outcome, record.transientRetries);
-  if (outcome.response) of.verdict = upload->answered(step, of.exchange.url, *outcome.response, of.verdict);
+  if (outcome.response) {
+    const Verdict ofProtocol = upload->answered(step, of.exchange.url, *outcome.response, of.verdict);
+    if (!of.verdict.byRule) of.verdict = ofProtocol;
+  }
   if (outcome.response || outcome.failure == Failure::Network) origins_.reached(of.origin);
   if (record.acceptedBytes > acceptedBefore) record.streak = 0;
   record.requestId = flight.key.requestId;

@@ -37,6 +37,14 @@ Verdict judgeTransient(const ResponseRule& rule, std::size_t index, const std::v
   return verdict;
 }
 
+std::optional<Verdict> judgeByRules(const RetryPolicy& retry, const std::vector<int>& spent, const Response& response) {
+  if (retry.fail && firstMatch(*retry.fail, response)) return Verdict::http(Kind::Fail, response);
+  if (retry.park && firstMatch(*retry.park, response)) return Verdict::http(Kind::Park, response);
+  if (!retry.transient) return std::nullopt;
+  const auto rule = firstMatch(*retry.transient, response);
+  return rule ? std::optional(judgeTransient((*retry.transient)[*rule], *rule, spent, response)) : std::nullopt;
+}
+
 Verdict judgeRedirect(const Exchange& exchange, const Response& response) {
   constexpr int kMaxRedirects = 5;
   const auto fail = [&](const std::string& why) { return Verdict::http(Kind::Fail, response, why); };
@@ -84,16 +92,14 @@ Verdict judge(const Request& request, const Exchange& exchange, const Outcome& o
                          "a redirect turned the " + exchange.method + " into a " + *outcome.finalMethod +
                              ", so this is not the answer to it");
   }
-  if (status / 100 == 2 || firstMatch(request.accept, response)) return {};
-  if (status == 401 || status == 403 || (retry.park && firstMatch(*retry.park, response))) {
-    return Verdict::http(Kind::Park, response);
+  if (firstMatch(request.accept, response)) return {};
+  if (auto verdict = judgeByRules(retry, transientRetries, response)) {
+    verdict->byRule = true;
+    return *verdict;
   }
+  if (status / 100 == 2) return {};
+  if (status == 401 || status == 403) return Verdict::http(Kind::Park, response);
   if (isTemporary(response)) return Verdict::http(Kind::Retry, response);
-  if (retry.transient) {
-    if (const auto rule = firstMatch(*retry.transient, response)) {
-      return judgeTransient((*retry.transient)[*rule], *rule, transientRetries, response);
-    }
-  }
   if (retry.exempt && std::ranges::find(*retry.exempt, status) != retry.exempt->end()) {
     return Verdict::http(Kind::Retry, response);
   }

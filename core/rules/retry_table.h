@@ -18,6 +18,7 @@ struct Verdict {
   LastError error{};                           ///< For all but Accept.
   std::optional<std::size_t> transientRule{};  ///< The rule whose retry this spends.
   std::string location{};                      ///< For Follow: an absolute URL.
+  bool byRule = false;  ///< The caller's `fail`, `park` or `transient` said so, and no protocol overrules it.
 
   /// For a response; the message is "HTTP 400", with `detail` after it.
   static Verdict http(Kind kind, const Response& response, const std::string& detail = {});

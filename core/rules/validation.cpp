@@ -63,6 +63,7 @@ void checkRetry(const RetryPolicy& retry) {
   }
   if (retry.transient) checkRules(*retry.transient, "retry.transient", true);
   if (retry.park) checkRules(*retry.park, "retry.park", false);
+  if (retry.fail) checkRules(*retry.fail, "retry.fail", false);
 }
 
 void layUnder(RetryPolicy& retry, const RetryPolicy& defaults) {
@@ -72,6 +73,7 @@ void layUnder(RetryPolicy& retry, const RetryPolicy& defaults) {
   if (!retry.exempt) retry.exempt = defaults.exempt;
   if (!retry.transient) retry.transient = defaults.transient;
   if (!retry.park) retry.park = defaults.park;
+  if (!retry.fail) retry.fail = defaults.fail;
 }
 
 void checkDeadline(Time deadline) {

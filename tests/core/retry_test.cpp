@@ -36,6 +36,47 @@ TEST(Retry, TheWaitDoublesToTwoHoursSurvivesKillsAndEndsAtTheDeadline) {
   EXPECT_THAT(error.message, HasSubstr("HTTP 503"));
 }
 
+TEST(Rules, ATransientRuleCountsOnEveryStatusAndEndsTheRequestWhenItIsSpent) {
+  for (const int status : {200, 401, 403, 404, 500}) {
+    SCOPED_TRACE(status);
+    Rig rig;
+    rig.enqueue(R"({"id":"a","retry":{"transient":[{"maxRetries":2,"status":)" + std::to_string(status) + "}]}}");
+    for (; !rig.wire.open.empty() && rig.wire.made.size() < 5; rig.advance(1min)) rig.respond(rig.task(), status);
+    EXPECT_EQ(rig.wire.made.size(), 3U);
+    EXPECT_THAT(rig.results().at(0).error.value_or(RequestError()).message, HasSubstr("its 2 retries are spent"));
+  }
+}
+
+TEST(Rules, FailAndParkApplyToASuccessWhoseBodyMatchesAndSurviveAKill) {
+  Rig rig;
+  const Defaults defaults{.retry = {.park = {{{200, "UNAUTHENTICATED"}}}, .fail = {{{200, "errors"}, {403}}}}};
+  for (const char* id : {"fails", "parks", "passes", "forbidden"}) {
+    rig.await(rig.queue().enqueue({.id = id, .url = std::string("https://api.test/") + id}, defaults));
+  }
+  rig.kill();
+  rig.open();
+  rig.respond(rig.task("fails"), 200, {}, "errors: UNAUTHENTICATED");
+  rig.respond(rig.task("parks"), 200, {}, "UNAUTHENTICATED");
+  rig.respond(rig.task("passes"), 200, {}, "fine");
+  rig.respond(rig.task("forbidden"), 403);
+  EXPECT_EQ(rig.row("parks").state, State::AwaitingAuth);
+  EXPECT_EQ(rig.row("passes").state, State::Completed);
+  EXPECT_EQ(rig.row("forbidden").state, State::Error);
+  const RequestError error = rig.results().at(0).error.value_or(RequestError());
+  EXPECT_EQ(error.kind, ErrorKind::Http);
+  EXPECT_EQ(error.response.value_or(Response()).body, "errors: UNAUTHENTICATED");
+}
+
+TEST(Rules, NoUploadProtocolOverrulesThem) {
+  Rig rig;
+  Request request{.id = "a", .url = "https://api.test/", .file = rig.folder.write("file", "bytes"), .tus = Tus()};
+  request.retry.fail = {{{423}}};
+  rig.await(rig.queue().enqueue(request));
+  rig.respond(rig.task(), 201, {{"location", "/upload"}});
+  rig.respond(rig.task(), 423);
+  EXPECT_EQ(rig.row("a").state, State::Error);
+}
+
 TEST(Retry, RetryAfterHoldsTheWholeOriginAcrossAKillAndNoOther) {
   Rig rig;
   rig.enqueue(R"({"id":"a"})");

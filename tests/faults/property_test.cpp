@@ -30,19 +30,26 @@ RC_GTEST_PROP(Backoff, NeverShrinksAndStaysWithinItsCapAndJitter, ()) {
   RC_ASSERT(probeWait(policy, streak, fraction).count() <= 300'000);
 }
 
-RC_GTEST_PROP(RetryTable, TheFirstRowThatFitsDecides, (bool accepts, bool parks, bool exempts)) {
+RC_GTEST_PROP(RetryTable, TheFirstRowThatFitsDecides,
+              (bool accepts, bool fails, bool parks, bool isTransient, bool exempts)) {
   using Kind = Verdict::Kind;
   const int status = between(100, 599);
   Request request;
   if (accepts) request.accept = {{status}};
+  if (fails) request.retry.fail = std::vector{ResponseRule{status}};
   if (parks) request.retry.park = std::vector{ResponseRule{status}};
+  if (isTransient) request.retry.transient = std::vector{ResponseRule{status}};
   if (exempts) request.retry.exempt = std::vector{status};
   const Response response{status, {{"location", "/next"}}, ""};
 
   Kind expected = status == 307 || status == 308 ? Kind::Follow : Kind::Fail;
   if (exempts || status == 408 || status == 429 || status >= 500) expected = Kind::Retry;
-  if (parks || status == 401 || status == 403) expected = Kind::Park;
-  if (accepts || status / 100 == 2) expected = Kind::Accept;
+  if (status == 401 || status == 403) expected = Kind::Park;
+  if (status / 100 == 2) expected = Kind::Accept;
+  if (isTransient) expected = Kind::Retry;
+  if (parks) expected = Kind::Park;
+  if (fails) expected = Kind::Fail;
+  if (accepts) expected = Kind::Accept;
   RC_ASSERT(judge(request, {"POST", "https://a.test/"}, {.response = response}, {}).kind == expected);
 }
 

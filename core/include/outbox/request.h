@@ -69,6 +69,7 @@ struct RetryPolicy {
   std::optional<std::vector<int>> exempt{};              ///< Statuses to retry until the deadline.
   std::optional<std::vector<ResponseRule>> transient{};  ///< Responses to retry a number of times.
   std::optional<std::vector<ResponseRule>> park{};       ///< Responses to treat as a 401.
+  std::optional<std::vector<ResponseRule>> fail{};       ///< Responses that end the request in an error.
 };
 
 struct Timeouts {
