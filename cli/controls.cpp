@@ -1,12 +1,12 @@
 #include <set>
 
 #include "curl_syntax.h"
+#include "detached_worker.h"
 #include "input.h"
 #include "link.h"
 #include "terminal.h"
 #include "text/refusal.h"
 #include "text/url.h"
-#include "worker_claim.h"
 
 // The commands that change stored requests.
 

@@ -5,13 +5,13 @@
 #include <array>
 #include <thread>
 
+#include "ipc/claim.h"
 #include "ipc/server.h"
 #include "outbox/curl_transport.h"
 #include "store/salvage.h"
 #include "terminal.h"
 #include "text/names.h"
 #include "text/text.h"
-#include "worker_claim.h"
 
 namespace outbox::cli {
 
@@ -33,8 +33,8 @@ void noteRepairs(const std::string& directory) {
   }
 }
 
-/// The folder, held and served until a worker asks for it. That happens on another thread, as the command's
-/// own may be waiting for its input or output.
+/// The folder, held and served until a worker or a program asks for it. That happens on another thread, as the
+/// command's own may be waiting for its input or output.
 class Link::Ownership {
  public:
   Ownership(const std::string& directory, ipc::Descriptor connection)
@@ -76,7 +76,7 @@ void Link::connect() {
   // An owner is without a socket only while it opens or closes the queue.
   for (auto pause = 1ms; !(socket = ipc::connectTo(call_.directory)); pause = std::min(pause * 2, 20ms)) {
     try {
-      if (!workerHasClaim(call_.directory)) {
+      if (!ipc::isClaimed(call_.directory)) {
         auto [ours, theirs] = ipc::socketPair();
         ownership_ = std::make_unique<Ownership>(call_.directory, std::move(theirs));
         socket = std::move(ours);

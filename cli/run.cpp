@@ -5,13 +5,13 @@
 #include <climits>
 
 #include "curl_syntax.h"
+#include "ipc/claim.h"
 #include "ipc/server.h"
 #include "link.h"
 #include "outbox/curl_transport.h"
 #include "stop_signals.h"
 #include "terminal.h"
 #include "text/text.h"
-#include "worker_claim.h"
 
 namespace outbox::cli {
 namespace {
@@ -26,7 +26,7 @@ class Worker {
   Worker(const Invocation& call, const StopSignals& signals, bool& stopped)
       : call_(call), signals_(signals), stopped_(stopped) {
     if (call.run.budget) end_ = Clock::now() + parseDuration(*call.run.budget, "--for");
-    claim_ = claimForWorker(call.directory);
+    claim_ = ipc::claimFolder(call.directory);
   }
 
   void work() {

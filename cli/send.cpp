@@ -8,6 +8,7 @@
 
 #include "codec/request_json.h"
 #include "curl_syntax.h"
+#include "detached_worker.h"
 #include "link.h"
 #include "os/environment.h"
 #include "outbox/curl_transport.h"
@@ -19,7 +20,6 @@
 #include "text/text.h"
 #include "text/url.h"
 #include "wording.h"
-#include "worker_claim.h"
 
 namespace outbox::cli {
 namespace {

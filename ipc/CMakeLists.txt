@@ -1,4 +1,4 @@
-add_library(outbox_ipc STATIC server.cpp socket.cpp)
+add_library(outbox_ipc STATIC claim.cpp open_queue.cpp server.cpp socket.cpp)
 outbox_configure(outbox_ipc)
 set_target_properties(outbox_ipc PROPERTIES EXPORT_NAME ipc)
 target_include_directories(outbox_ipc PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")

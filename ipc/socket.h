@@ -10,7 +10,7 @@
 
 namespace outbox::ipc {
 
-/// A worker asks the owner for the folder. The answer is kStaying, or kLeaving and the number of watchers.
+/// A worker or a program asks the owner for the folder. The answer is kStaying, or kLeaving and the number of watchers.
 constexpr std::string_view kYield = "yield";
 constexpr std::string_view kStaying = "staying";
 constexpr std::string_view kLeaving = "leaving ";

@@ -52,11 +52,11 @@ napi_value guarded(napi_env env, const Work& work) noexcept {
 /// The members are destroyed in the order that they need: the session first and the queue last.
 struct OpenQueue {
   OpenQueue(const Options& options, CurlOptions curl, protocol::Session::Sink sink)
-      : queue(options, curlTransport(std::move(curl))),
-        socket(queue, options.directory),
-        session(queue, std::move(sink)) {}
+      : queue(openQueue(options, [&] { return curlTransport(curl); })),
+        socket(*queue, options.directory),
+        session(*queue, std::move(sink)) {}
 
-  Queue queue;
+  std::unique_ptr<Queue> queue;
   CommandSocket socket;
   protocol::Session session;
 };

@@ -1,5 +1,6 @@
 // What is particular to Node: the process's life, the folder's lock, TLS, and the hook on the real queue.
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import https from 'node:https';
 import Module, { createRequire } from 'node:module';
@@ -69,6 +70,23 @@ test('a folder has one owner, until close() has waited for its handlers', async 
   const stored = second.define({ key: 'send', request: () => ({ url }) }).mutate();
   await second.close();
   assert.ok((await stored).id, 'a call made before close() is answered');
+});
+
+test('`outbox watch` gives the folder to a client, and goes on watching', async (t) => {
+  const directory = temporaryFolder(t);
+  const { url } = await serve(t);
+  const watch = spawn(path.join(ROOT, 'build/outbox'), ['--dir', directory, 'watch']);
+  t.after(() => watch.kill());
+  let shown = '';
+  for (const stream of [watch.stdout, watch.stderr]) stream.on('data', (text) => (shown += text));
+  await until(() => shown.includes('watching'));
+
+  const client = createUploadClient({ directory });
+  const send = client.define({ key: 'send', request: () => ({ url }) });
+  client.configure();
+  // The command needs a moment to connect again, so it may miss the first.
+  await until(async () => (await send.mutate()) && shown.includes('completed'));
+  await client.close();
 });
 
 test('wrong options are refused by name', (t) => {

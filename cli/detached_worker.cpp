@@ -1,4 +1,4 @@
-#include "worker_claim.h"
+#include "detached_worker.h"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -14,19 +14,10 @@
 #include <mach-o/dyld.h>
 #endif
 
-#include "os/disk.h"
+#include "ipc/claim.h"
 
 namespace outbox::cli {
 namespace {
-
-std::string claimPath(const std::string& directory) { return directory + "/outbox.worker"; }
-
-struct flock wholeFile(short type) {
-  struct flock lock{};
-  lock.l_type = type;
-  lock.l_whence = SEEK_SET;
-  return lock;
-}
 
 std::string ownProgram() {
 #ifdef __APPLE__
@@ -42,27 +33,12 @@ std::string ownProgram() {
 
 }  // namespace
 
-// A record lock, because it can be tested without being taken.
-ipc::Descriptor claimForWorker(const std::string& directory) {
-  makeFolders(systemDisk(), directory);
-  ipc::Descriptor file(::open(claimPath(directory).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-  struct flock lock = wholeFile(F_RDLCK);
-  if (!file || ::fcntl(file.get(), F_SETLK, &lock) != 0) throw DiskError(errno, "lock", claimPath(directory));
-  return file;
-}
-
-bool workerHasClaim(const std::string& directory) {
-  const ipc::Descriptor file(::open(claimPath(directory).c_str(), O_RDONLY | O_CLOEXEC));
-  struct flock lock = wholeFile(F_WRLCK);
-  return file && ::fcntl(file.get(), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-}
-
 bool needsWorker(const Field& outlook) { return !outlook["sending"].as<bool>() && !outlook["idle"].as<bool>(); }
 
 void startDetachedWorker(const Invocation& call) {
   const std::string notStarted = "the request is stored, but no worker could be started";
   try {
-    claimForWorker(call.directory);  // The worker would have nowhere to say that it cannot.
+    ipc::claimFolder(call.directory);  // The worker would have nowhere to say that it cannot.
   } catch (const Error& error) {
     throw Error(error.code(), notStarted + ": " + error.what());
   }
