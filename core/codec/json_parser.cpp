@@ -29,8 +29,10 @@ class Builder final : public nlohmann::json::json_sax_t {
   bool binary(binary_t& /*value*/) override { return false; }
 
   bool string(string_t& value) override {
-    if (auto restored = surrogates_.restore(value); restored && opaqueNext_) {
-      return scalar(Json::Kind::Opaque, std::move(*restored));
+    if (auto restored = surrogates_.restore(value)) {
+      if (opaqueNext_) return scalar(Json::Kind::Opaque, std::move(*restored));
+      // A form's string gets U+FFFD, as with fetch. Elsewhere that could make two ids one.
+      if (name_ != "string") refuse(name_, kHalfAnEmoji);
     }
     if (opaqueDepth_ == 0) return scalar(Json::Kind::String, value);
     opaque_.value(value);
@@ -42,6 +44,7 @@ class Builder final : public nlohmann::json::json_sax_t {
     if (opaqueDepth_ > 0) {
       restored ? opaque_.rawKey(*restored) : opaque_.key(name);
     } else {
+      if (restored) refuse(name, kHalfAnEmoji);
       opaqueNext_ = name == "data" || name == "vars";
       name_ = name;
     }
@@ -64,6 +67,7 @@ class Builder final : public nlohmann::json::json_sax_t {
   }
 
  private:
+  static constexpr const char* kHalfAnEmoji = "holds half an emoji (a lone surrogate); only a body and vars may";
   // Ten thousand parts with their headers stay far below this.
   static constexpr std::size_t kMaxValues = 1'000'000;
 

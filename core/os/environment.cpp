@@ -1,5 +1,7 @@
 #include "os/environment.h"
 
+#include <ctime>
+
 #include "text/text.h"
 
 namespace outbox {
@@ -25,5 +27,15 @@ std::string Random::uuid(Time now) {
 }
 
 Time systemTime() { return std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now()); }
+
+Duration systemUptime() {
+  timespec time{};
+#ifdef __APPLE__
+  ::clock_gettime(CLOCK_MONOTONIC, &time);  // Darwin's counts sleep.
+#else
+  ::clock_gettime(CLOCK_BOOTTIME, &time);
+#endif
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec / 1'000'000);
+}
 
 }  // namespace outbox

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "os/disk.h"
-#include "outbox/types.h"
+#include "rules/record.h"
 
 namespace outbox {
 
@@ -23,18 +23,21 @@ class Random {
   double fraction();
   /// A version 7 UUID. Ids that sort by time keep an index's writes on one page.
   std::string uuid(Time now);
+  Generation generation(Time now) { return {static_cast<std::int64_t>(bits() >> 1U | 1U), uuid(now)}; }
 
  private:
   std::mt19937_64 generator_;
 };
 
 Time systemTime();
+/// Time since the machine started, sleep included.
+Duration systemUptime();
 
 /// What the engine takes from outside, so that a test can run it on one thread with a clock that jumps.
 struct Environment {
   Disk& disk;
   Random random;
-  std::function<Time()> now;
+  std::function<ClockReading()> clock;
   /// Runs slow file work off the engine's thread. Jobs may run side by side.
   std::function<void(std::function<void()>)> offload;
   /// Asks, from any thread, for Engine::step to be called soon.

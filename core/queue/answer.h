@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <utility>
 
 #include "outbox/reply.h"
 
@@ -15,34 +17,50 @@ void callHost(const Callback& callback) noexcept {
   }
 }
 
-/// The engine's end of a Reply. When its last copy goes unanswered, the caller hears Closed.
-template <class T = Done>
+/// The engine's end of a Reply. A turn sets it, and it is sent once the turn is committed. When its last copy goes
+/// unsent, the caller hears Closed. One that is made by default has no caller.
 class Answer {
  public:
-  explicit Answer(const Promise<T>& promise) : state_(std::make_shared<State>(promise)) {}
+  Answer() = default;
+  template <class T>
+  explicit Answer(const Promise<T>& promise) : state_(std::make_shared<Typed<T>>(promise)) {}
 
-  void resolve(T value) const {
-    state_->answered = true;
-    callHost([&] { state_->promise.resolve(std::move(value)); });
+  /// `T` is that of the Promise. One that is never set gives T().
+  template <class T>
+  const Answer& set(T value) const {
+    reset();
+    if (state_) dynamic_cast<Typed<T>&>(*state_).value = std::move(value);
+    return *this;
   }
-
-  void reject(const Error& error) const {
-    state_->answered = true;
-    callHost([&] { state_->promise.reject(error); });
+  const Answer& refuse(const Error& error) const {
+    if (state_) state_->error = error;
+    return *this;
+  }
+  /// Forgets the refusal of a turn that failed.
+  void reset() const {
+    if (state_) state_->error.reset();
+  }
+  void send() const {
+    if (state_ && !std::exchange(state_->sent, true)) callHost([&] { state_->send(); });
   }
 
  private:
   struct State {
-    explicit State(Promise<T> from) : promise(std::move(from)) {}
-    State(const State&) = delete;
-    State& operator=(const State&) = delete;
-    ~State() {
-      if (!answered) callHost([&] { promise.reject(Error(ErrorCode::Closed, "the queue was closed")); });
-    }
-    Promise<T> promise;
-    bool answered = false;
+    virtual ~State() = default;
+    virtual void send() = 0;
+    std::optional<Error> error;
+    bool sent = false;
   };
-
+  template <class T>
+  struct Typed final : State {
+    explicit Typed(Promise<T> from) : promise(std::move(from)) {}
+    ~Typed() override {
+      if (!sent) callHost([&] { promise.reject(Error(ErrorCode::Closed, "the queue was closed")); });
+    }
+    void send() override { error ? promise.reject(*error) : promise.resolve(std::move(value)); }
+    Promise<T> promise;
+    T value{};
+  };
   std::shared_ptr<State> state_;
 };
 

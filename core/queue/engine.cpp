@@ -1,237 +1,243 @@
 #include "queue/engine.h"
 
+#include "queue/transfer/background_strategy.h"
+#include "text/refusal.h"
+#include "text/text.h"
+
 namespace outbox {
+namespace {
+
+std::optional<int> slotsFor(int concurrency, bool transportLimitsThem) {
+  if (concurrency < 1 || concurrency > 256) refuse("concurrency", "must be from 1 to 256");
+  return transportLimitsThem ? std::nullopt : std::optional(concurrency);
+}
+
+}  // namespace
 
 Engine::Engine(Environment& environment, const Options& options, std::unique_ptr<Transport> transport)
-    : transport_(std::move(transport)), context_(environment, options, transport_->capabilities()) {
-  context_.turn.now = environment.now();
-  facts_.emplace_back([this] {
-    recovery_.begin();
-    origins_.forgetUnawaited();
-  });
+    : environment_(environment),
+      transport_(std::move(transport)),
+      slots_(slotsFor(options.concurrency, capabilities_.limitsConcurrency)),
+      folder_(environment.disk, options.directory),
+      files_(folder_, hex(random_.bits()), options.openContent),
+      conditions_(loadConditions(options)) {
   if (!options.importV9From.empty()) {
-    importV9(options.importV9From, false)
-        .then([](const ImportReport&) {},
-              [this](const Error& error) {
-                context_.inbox.fact([this, message = std::string(error.what())] { context_.warn("error", message); });
-              });
+    const Promise<ImportReport> report;
+    report.reply().then(nullptr, [this](const Error& error) { warnLater("error", error.what()); });
+    calls_.add({call::ImportV9{options.importV9From, false}, Answer(report)});
   }
-  if (options.start) beginRun({}, std::nullopt);
+  if (options.start) inbox_.post(notice::Run{{}, {}});
   transport_->open(*this);
 }
 
 Engine::~Engine() {
-  closeTransport();
-  context_.inbox.shut();
+  if (transportOpen_) transport_->close();
+  inbox_.shut();
 }
 
-std::unique_ptr<Queue> Engine::makeQueue() { return std::unique_ptr<Queue>(new Queue(*this)); }
-
-void Engine::progressed(const std::string& key, std::int64_t bytesSent) {
-  context_.inbox.fact([this, key, bytesSent] { settler_.progressed(key, bytesSent); });
+Conditions Engine::loadConditions(const Options& options) {
+  Conditions conditions = store_.settings.load();
+  conditions.network = options.network;
+  conditions.foreground = options.foreground;
+  conditions.systemWaits = capabilities_.startsLater;
+  return conditions;
 }
 
-void Engine::finished(const std::string& key, Outcome outcome) {
-  context_.inbox.fact([this, key, outcome = std::move(outcome)] { settler_.finished(key, outcome); });
+Now Engine::loadClock() {
+  const ClockReading reading = environment_.clock();
+  const Now stored = store_.settings.loadClock().value_or(Now{reading, reading.wall});
+  const Now now = reopened(stored, reading);
+  if (now.wasSetSince(stored)) facts_.emplace_back(fact::ClockSet());
+  return now;
 }
 
-void Engine::listed(std::vector<HeldTask> tasks) {
-  context_.inbox.fact([this, tasks = std::move(tasks)] { recovery_.match(tasks); });
+std::unique_ptr<Strategy> Engine::chooseStrategy() {
+  const Strategy inProcess(turn_, tasks_, writer_, *transport_);
+  if (!capabilities_.outlivesProcess) return std::make_unique<Strategy>(inProcess);
+  return std::make_unique<BackgroundStrategy>(inProcess, conditions_, store_.requests, runner_);
 }
 
-std::optional<Time> Engine::step() noexcept {
+// NOLINTNEXTLINE(bugprone-exception-escape): std::visit throws only for a variant that has no value.
+std::optional<Duration> Engine::step() noexcept {
   if (closed_) return std::nullopt;
-  context_.turn.now = context_.environment.now();
-  collectMail();
+  const Now earlier = std::exchange(turn_.now, advanced(turn_.now, environment_.clock()));
+  if (turn_.now.wasSetSince(earlier)) facts_.emplace_back(fact::ClockSet());
+  Inbox::Mail mail = inbox_.take();
+  for (Call& call : mail.calls) calls_.add(std::move(call));
+  for (fact::Any& fact : mail.facts) facts_.push_back(std::move(fact));
+  for (notice::Any& notice : mail.notices) callHost([&] { handle(notice); });
+  mail = {};
   const bool lastTurn = !transportOpen_;
 
-  // A group shares its fate, so after a failure the turn is tried again with less: first without the
-  // enqueues, which need the most room, and then with only the other calls, which may make some.
-  auto error = tryTurn(true);
+  // A turn shares its fate, so after a failure it is tried again with less: first without the enqueues, which need
+  // the most room, and then with only the other calls, which may make some.
+  auto error = tryTurn();
   if (error) {
-    commands_.reject(*error, true);
-    error = tryTurn(true);
+    calls_.refuse(CallQueue::Which::Enqueues, *error);
+    error = tryTurn();
   }
-  handoff_.cancelUndone();
-  const bool usesCallsReserve = error && !commands_.empty() && tryTurn(false);
-  if (usesCallsReserve) {
-    context_.store.releaseCallsReserve();
-    if (tryTurn(false)) commands_.reject(*error, false);
+  runner_.cancelUndone();
+  if (error && !calls_.empty()) {
+    runCallsAlone();
+    error = tryTurn();
+    runner_.cancelUndone();
   }
   if (error) {
     whileFailing(*error);
   } else {
-    upkeep_.recovered();
-    upkeep_.scrubIfDue(!flights_.empty(), lastTurn);
+    flushes_.recovered();
+    flushes_.scrubIfDue(!tasks_.empty(), lastTurn);
   }
-  context_.announcer.release();
-  if (usesCallsReserve) context_.store.retakeCallsReserve();
+  notifier_.release();
+  if (turn_.closing) advanceClose();
 
-  if (closing_) advanceClose();
-  keepEarlier(wakeAt_, upkeep_.wakeAt(!flights_.empty()));
-  keepEarlier(wakeAt_, runs_.wakeAt(context_.turn.now));
-  if (commands_.fresh()) wakeAt_ = context_.turn.now;
-  return wakeAt_;
+  const Now& now = turn_.now;
+  keepEarlier(wakeAt_, flushes_.wakeAt(!tasks_.empty()));
+  keepEarlier(wakeAt_, runs_.wakeAt(now.steady));
+  if (calls_.fresh()) wakeAt_ = now.steady;
+  return wakeAt_ ? std::optional(now.uptime + (*wakeAt_ - now.steady)) : std::nullopt;
 }
 
-void Engine::collectMail() {
-  Inbox::Mail mail = context_.inbox.take();
-  for (Command& command : mail.commands) commands_.add(std::move(command));
-  for (Action& fact : mail.facts) facts_.push_back(std::move(fact));
-  for (const Action& signal : mail.signals) callHost(signal);
+/// On a full disk the calls get a reserve of their own, and those about many requests work in steps that fit.
+void Engine::runCallsAlone() {
+  if (!tryTurn(true)) return;
+  store_.beginTightMode();
+  for (int steps = Turn::kBatch; calls_.fresh();) {
+    auto error = tryTurn(true, steps);
+    if (error && error->cause() == StoreError::Cause::Full && steps == 1 && calls_.firstOnlyErases()) {
+      store_.eraseWithoutWipingOnce();
+      error = tryTurn(true, steps);
+    }
+    if (!error) {
+      steps = std::min(2 * steps, Turn::kBatch);
+    } else if (error->cause() != StoreError::Cause::Full) {
+      calls_.refuse(CallQueue::Which::All, *error);
+    } else if (steps == 1) {
+      calls_.refuse(CallQueue::Which::First, *error);
+    } else {
+      steps = std::max(steps / 4, 1);
+    }
+  }
+  store_.endTightMode();
 }
 
-std::optional<StoreError> Engine::tryTurn(bool whole) {
-  Turn& turn = context_.turn;
-  // A system that outlives the process must never hold a task whose key a power cut could undo.
-  turn.durable = !whole || closing_ || flushWanted_ || context_.capabilities.outlivesProcess || commands_.needFlush() ||
-                 upkeep_.flushDue(!facts_.empty(), !flights_.empty());
-  turn.sparing = !whole;
-  turn.again = false;
-  turn.wantsFlush = false;
+std::optional<StoreError> Engine::tryTurn(bool sparing, std::optional<int> steps) {
+  turn_.durable = sparing || turn_.closing || flushWanted_ || strategy_->tasksGoOn() || calls_.needFlush() ||
+                  flushes_.flushDue(!facts_.empty(), !tasks_.empty());
+  turn_.sparing = sparing;
+  turn_.budget = steps.value_or(Turn::kMostCalls);
+  turn_.inSteps = steps.has_value();
+  turn_.again = turn_.wantsFlush = turn_.conditionsChanged = false;
+  outlookOfTurn_ = outlook_;
   wakeAt_.reset();
   try {
-    context_.store.begin(turn.durable);
-    if (whole) {
-      for (const Action& fact : facts_) fact();
-    }
-    commands_.run([&](const Command& command, const Error& error) {
-      context_.announcer.reply([reject = command.reject, error] { reject(error); });
-    });
-    if (whole) {
-      moveRequests();
-      forecast();
-    } else {
-      dispatcher_.dispatch(false);
-    }
-    context_.store.commit();
+    store_.begin(turn_.durable);
+    for (std::size_t i = 0; !sparing && i < facts_.size(); ++i) takeIn(facts_[i]);
+    calls_.run(turn_, handler_);
+    sparing ? scheduler_.schedule(false) : moveRequests();
+    store_.commit(turn_.now);
   } catch (const std::exception& failure) {
-    context_.store.rollBack();
-    for (; !turn.onRollback.empty(); turn.onRollback.pop_back()) turn.onRollback.back()();
-    turn.afterCommit.clear();
-    context_.announcer.rolledBack();
-    ready_.invalidate();
-    ledger_.takeWantingTasks();
-    wakeAt_.reset();
+    store_.rollBack();
+    endTurn(false);
     const auto* ofStore = dynamic_cast<const StoreError*>(&failure);
     return ofStore != nullptr ? *ofStore : StoreError(failure.what());
   }
-  if (whole) facts_.clear();
-  afterCommit();
+  endTurn(true);
   return std::nullopt;
 }
 
 void Engine::moveRequests() {
-  const Time now = context_.turn.now;
-  recovery_.advance();
-  if (upkeep_.failing()) dispatcher_.reviewAll();
-  const bool noneExpired =
-      recovery_.matched() && dispatcher_.expire([this](const Record& record) { return recovery_.mayExpire(record); });
-  if (runs_.overdue(now)) haltTransfers();
-  dispatcher_.dispatch(runs_.sending(now) && noneExpired);
-  handoff_.askForWantedList();
+  strategy_->advance();
+  const bool noneExpired = strategy_->matched() && scheduler_.expire(*strategy_);
+  if (runs_.overdue(turn_.now.steady)) strategy_->stopTransfers();
+  scheduler_.schedule(runs_.sending(turn_.now.steady) && noneExpired);
+  forecast();
 }
 
-/// Works out what the queue will do next, and answers those who wait for it to have nothing to do.
+/// Works out what the queue will do next, and whether the run is over.
 void Engine::forecast() {
-  Turn& turn = context_.turn;
-  const bool sending = runs_.sending(turn.now);
-  auto [outlook, wakeAt] = dispatcher_.forecast(sending && recovery_.matched());
-  const bool drained = !sending && (flights_.empty() || context_.capabilities.outlivesProcess);
-  const bool idle = outlook.idle() && commands_.allRan() && recovery_.done() && !turn.again;
+  const bool sending = runs_.sending(turn_.now.steady);
+  auto [outlook, wakeAt] = scheduler_.forecast(sending && strategy_->matched());
+  const bool idle = outlook.idle() && calls_.allRan() && strategy_->caughtUp() && !turn_.again;
+  const bool drained = !sending && (tasks_.empty() || strategy_->tasksGoOn());
   const bool runEnds = runs_.active() && (drained || (runs_.endsWhenIdle() && idle));
-  if (runEnds) {
-    context_.announcer.reply(runs_.farewell(turn.now));
-    turn.afterCommit.emplace_back([this] { runs_.end(); });
-  }
-
+  if (runEnds) turn_.effects.emplace_back(effect::EndRun());
   outlook.sending = sending && !runEnds;
-  if (outlook != outlook_) {
-    context_.announcer.event(&Listener::onOutlook, outlook);
-    turn.afterCommit.emplace_back([this, current = outlook] { outlook_ = current; });
-  }
-  wakeAt_ = turn.again ? turn.now : wakeAt;
-  keepEarlier(wakeAt_, recovery_.wakeAt());
-  if (recovery_.done()) keepEarlier(wakeAt_, context_.store.requests.nextDeadline());
+  if (outlook != outlook_) notifier_.event(outlook);
+  outlookOfTurn_ = outlook;
+  wakeAt_ = turn_.again ? turn_.now.steady : wakeAt;
+  keepEarlier(wakeAt_, strategy_->wakeAt());
+  if (strategy_->caughtUp()) keepEarlier(wakeAt_, store_.requests.nextDeadline(turn_.now));
 }
 
-void Engine::afterCommit() {
-  Turn& turn = context_.turn;
-  turn.onRollback.clear();
-  flushWanted_ = turn.wantsFlush;
-  upkeep_.committed(turn.durable);
-  if (turn.durable) context_.board.flushed();
-  for (const Action& action : std::exchange(turn.afterCommit, {})) {
-    try {
-      action();
-    } catch (const std::exception& error) {
-      context_.inbox.fact([this, message = std::string(error.what())] { context_.warn("warn", message); });
-    }
+/// Memory follows the store: it keeps the turn's changes, or goes back to what it was.
+void Engine::endTurn(bool committed) {
+  std::vector<effect::Any> effects = std::exchange(turn_.effects, {});
+  tasks_.endTurn(committed, rows_);
+  runner_.endTurn(committed);
+  origins_.endTurn(committed);
+  outcomes_.endTurn(committed);
+  waiters_.endTurn(committed);
+  if (committed) {
+    if (!turn_.sparing) facts_.clear();
+    if (turn_.durable) flushes_.flushed(environment_.clock().uptime - turn_.now.uptime);
+    flushWanted_ = turn_.wantsFlush;
+    outlook_ = outlookOfTurn_;
+    rows_.committed(turn_.conditionsChanged ? &conditions_ : nullptr, turn_.now, turn_.durable);
+    for (effect::Any& effect : effects) perform(effect);
+    calls_.committed(turn_.budget <= 0);
+  } else {
+    conditions_ = rows_.conditions();
+    ready_.invalidate();
+    turn_.lackingTasks.clear();
+    wakeAt_.reset();
   }
-  if (facts_.empty() && recovery_.done() && !turn.again && !handoff_.preparing() && !context_.inbox.hasFacts()) {
-    for (const Answer<>& answer : std::exchange(awaitingCatchUp_, {})) context_.announcer.reply(answer, Done());
+  // The requests that a failed or a sparing turn left without their tasks get them in the next whole one.
+  turn_.reviewsAll = turn_.reviewsAll || turn_.sparing || !committed;
+  strategy_->endTurn(committed);
+  const bool quiet = committed && !turn_.sparing && !turn_.again && !runner_.preparing();
+  if (quiet && !awaitingCatchUp_.empty() && strategy_->caughtUp() && !inbox_.hasFacts()) {
+    for (const Answer& answer : std::exchange(awaitingCatchUp_, {})) notifier_.answer(answer);
   }
-  context_.announcer.committed(turn.durable);
-  commands_.committed();
+  notifier_.endTurn(committed, turn_.durable);
 }
 
 /// Outcomes wait in memory until the store works again. A run still ends on time.
 void Engine::whileFailing(const StoreError& error) {
-  if (error.damaged()) runs_.refuse(error, context_.turn.now);
-  upkeep_.failed(error);
-  for (const Answer<>& answer : std::exchange(awaitingCatchUp_, {})) answer.reject(error);
-  if (!runs_.overdue(context_.turn.now)) return;
-  if (!context_.capabilities.outlivesProcess) {
-    for (const Flight& flight : flights_.all()) transport_->cancel(flight.key.str());
-    facts_.emplace_back([this] { haltTransfers(); });
+  const Time now = turn_.now.steady;
+  if (error.damaged()) runs_.refuse(error, now);
+  if (flushes_.failed()) {
+    const Diagnostic diagnostic{turn_.now.wall, "error",
+                                std::string("nothing is sent until the store works again: ") + error.what()};
+    notifier_.tell(diagnostic);
+    facts_.emplace_back(fact::Diagnosed{diagnostic, true});
   }
-  const Action farewell = runs_.farewell(context_.turn.now);
-  runs_.end();
-  farewell();
-}
-
-void Engine::beginRun(const RunOptions& options, std::optional<Answer<RunEnd>> answer) {
-  if (closing_) return;
-  if (!runs_.sending(context_.turn.now)) {
-    facts_.emplace_back([this] {
-      origins_.probeAllNow();
-      dispatcher_.reviewAll();
-    });
-  }
-  runs_.begin(options, std::move(answer), context_.turn.now);
-}
-
-void Engine::haltTransfers() {
-  if (context_.capabilities.outlivesProcess) return;
-  for (const std::int64_t seq : flights_.seqs()) ledger_.halt(seq);
+  for (const Answer& answer : std::exchange(awaitingCatchUp_, {})) answer.refuse(error).send();
+  if (!runs_.overdue(now)) return;
+  strategy_->abortTransfers();
+  facts_.emplace_back(fact::RunEndedUnstored());
+  for (const Answer& answer : runs_.end(now)) answer.send();
 }
 
 void Engine::close() {
-  context_.inbox.closing = true;
-  context_.inbox.signal([this] {
-    closing_ = true;
-    runs_.stop({}, std::nullopt, context_.turn.now);
-  });
+  inbox_.closing = true;
+  inbox_.post(notice::Close());
 }
 
 /// The calls already made come first. Then the transport closes, and one more turn takes in its last outcomes.
 void Engine::advanceClose() {
-  if (commands_.fresh() || context_.inbox.offloading()) return;
-  if (transportOpen_) {
-    closeTransport();
-    wakeAt_ = context_.turn.now;
+  if (calls_.fresh() || inbox_.offloading()) return;
+  if (std::exchange(transportOpen_, false)) {
+    transport_->close();
+    wakeAt_ = turn_.now.steady;
     return;
   }
   closed_ = true;
-  context_.inbox.shut();
-  commands_ = {};
+  inbox_.shut();
+  calls_ = {};
   awaitingCatchUp_.clear();
-  delivery_.dropWaiters();
-  context_.announcer.dropHeld();
-}
-
-void Engine::closeTransport() {
-  if (std::exchange(transportOpen_, false)) transport_->close();
+  waiters_.drop();
+  notifier_.dropHeld();
 }
 
 }  // namespace outbox

@@ -1,24 +1,15 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <vector>
-
-#include "queue/controls.h"
-#include "queue/credentials.h"
-#include "queue/delivery.h"
-#include "queue/dispatcher.h"
-#include "queue/intake.h"
-#include "queue/recovery.h"
-#include "queue/runs.h"
-#include "queue/settler.h"
-#include "queue/upkeep.h"
-#include "queue/v9_import.h"
+#include "queue/flush_policy.h"
+#include "queue/intake/call_queue.h"
+#include "queue/outcome/outcome_handler.h"
+#include "queue/schedule/runs.h"
+#include "queue/schedule/scheduler.h"
 
 namespace outbox {
 
 /// The queue without a thread: its owner calls step() whenever Environment::wake asks for it and whenever
-/// the time that the last step gave has come. Each step is one turn.
+/// the time that the last step gave has come. engine.cpp has the turn, and routing.cpp says who handles what.
 class Engine final : private TransportEvents {
  public:
   /// Throws as Queue's constructor does.
@@ -28,66 +19,92 @@ class Engine final : private TransportEvents {
   /// Without close(), this leaves the store as a killed process would. No offloaded job may be running.
   ~Engine() override;
 
-  /// Gives the time of the next step. Unset if nothing depends on time.
-  std::optional<Time> step() noexcept;
+  /// Gives the uptime of the next step. Unset if nothing depends on time.
+  std::optional<Duration> step() noexcept;
+  [[nodiscard]] bool firstStepIsLong() const { return store_.upgradeIsLong(); }
 
   /// Any thread. Steps go on until closed().
   void close();
   [[nodiscard]] bool closed() const { return closed_; }
   /// Files are being written, a result is not flushed, or tasks are being repaired.
-  [[nodiscard]] bool working() const {
-    return context_.inbox.offloading() || context_.announcer.holding() || !recovery_.done();
-  }
+  [[nodiscard]] bool working() const { return inbox_.offloading() || notifier_.holding() || !strategy_->caughtUp(); }
 
   /// The public API over this engine, for an owner that steps it.
-  std::unique_ptr<Queue> makeQueue();
+  std::unique_ptr<Queue> makeQueue() { return std::unique_ptr<Queue>(new Queue(*this)); }
 
  private:
   friend class Queue;
 
-  void progressed(const std::string& key, std::int64_t bytesSent) override;
-  void finished(const std::string& key, Outcome outcome) override;
-  void listed(std::vector<HeldTask> tasks) override;
+  void progressed(const std::string& key, std::int64_t sent) override { inbox_.post(fact::Progressed{key, sent}); }
+  void finished(const std::string& key, Outcome outcome) override {
+    inbox_.post(fact::Finished{key, std::move(outcome)});
+  }
+  void listed(std::vector<HeldTask> tasks) override { inbox_.post(fact::Listed{std::move(tasks)}); }
 
-  Reply<ImportReport> importV9(const std::string& directory, bool required);
-  void collectMail();
-  /// The error that it failed with. Without `whole`, only commands run.
-  std::optional<StoreError> tryTurn(bool whole);
+  template <class T, class Make>
+  Reply<T> ask(const Make& make);
+  template <class T = Done>
+  Reply<T> post(call::Any call);
+  void handle(notice::Any& notice);
+  void takeIn(const fact::Any& fact);
+  void perform(effect::Any& effect);
+
+  /// The error that it failed with. With `sparing` only calls run, and with `steps` only that many steps of them.
+  std::optional<StoreError> tryTurn(bool sparing = false, std::optional<int> steps = std::nullopt);
+  void runCallsAlone();
   void moveRequests();
   void forecast();
-  void afterCommit();
+  void endTurn(bool committed);
   void whileFailing(const StoreError& error);
-  void beginRun(const RunOptions& options, std::optional<Answer<RunEnd>> answer);
-  void haltTransfers();
   void advanceClose();
-  void closeTransport();
+  Conditions loadConditions(const Options& options);
+  Now loadClock();
+  std::unique_ptr<Strategy> chooseStrategy();
+  void warnLater(const char* level, const std::string& message) {
+    inbox_.post(fact::Diagnosed{{turn_.now.wall, level, message}});
+  }
 
+  Environment& environment_;
+  Random& random_ = environment_.random;
   std::unique_ptr<Transport> transport_;
-  Context context_;
-  Flights flights_{context_};
-  Handoff handoff_{context_, flights_, *transport_, *this};
-  ReadyIndex ready_{context_};
-  Ledger ledger_{context_, flights_, handoff_, ready_};
-  Origins origins_{context_, ready_};
-  Launcher launcher_{context_, flights_, handoff_};
-  Dispatcher dispatcher_{context_, flights_, ready_, ledger_, launcher_};
-  Settler settler_{context_, flights_, handoff_, ledger_, launcher_, origins_};
-  Recovery recovery_{context_, flights_, handoff_, ledger_, dispatcher_};
-  Commands commands_;
-  Intake intake_{context_, ledger_, origins_, commands_};
-  Controls controls_{context_, flights_, ledger_, origins_};
-  Credentials credentials_{context_, ledger_};
-  Delivery delivery_{context_, ledger_};
-  V9Import import_{context_, ledger_};
-  Runs runs_;
-  Upkeep upkeep_{context_};
+  const Capabilities capabilities_ = transport_->capabilities();
+  const std::optional<int> slots_;
+  Folder folder_;
+  Store store_{folder_, environment_.clock().wall};
+  BodyFiles files_;
+  Conditions conditions_;
+  std::vector<fact::Any> facts_{fact::Opened()};
+  Turn turn_{.now = loadClock()};
 
-  std::vector<Action> facts_;
-  std::vector<Answer<>> awaitingCatchUp_;
+  // Other threads use these three.
+  Inbox inbox_{environment_};
+  Notifier notifier_;
+  RowReader rows_{folder_, conditions_, turn_.now, capabilities_.outlivesProcess};
+
+  ResultWaiters waiters_{store_.requests, store_.journal, notifier_};
+  ActiveTasks tasks_{store_.tasks, capabilities_.outlivesProcess};
+  TaskRunner runner_{turn_, tasks_, *transport_, folder_, inbox_, capabilities_.needsBodyFile};
+  ReadyIndex ready_{turn_, conditions_, store_.requests};
+  Origins origins_{turn_, conditions_.origins, store_.settings, ready_};
+  RequestWriter writer_{
+      {turn_, conditions_, store_, random_, tasks_, runner_, ready_, origins_, notifier_, rows_, waiters_}};
+  TaskBuilder builder_{{turn_, conditions_, store_, files_, random_, tasks_, runner_, writer_}};
+  Scheduler scheduler_{{turn_, conditions_, store_.requests, tasks_, ready_, writer_, builder_, notifier_, slots_}};
+  std::unique_ptr<Strategy> strategy_ = chooseStrategy();
+  OutcomeHandler outcomes_{{turn_, store_, files_, random_, tasks_, runner_, writer_, builder_, origins_, notifier_}};
+  Intake intake_{turn_, store_, files_, random_, inbox_, writer_};
+  V9Import v9_{turn_, store_, files_, writer_};
+  CallHandler handler_{
+      {turn_, conditions_, store_, files_, random_, writer_, origins_, waiters_, notifier_, intake_, v9_}};
+  CallQueue calls_;
+  Runs runs_;
+  FlushPolicy flushes_{turn_, store_, notifier_};
+
+  std::vector<Answer> awaitingCatchUp_;
   Outlook outlook_;
+  Outlook outlookOfTurn_;
   std::optional<Time> wakeAt_;
   bool flushWanted_ = false;
-  bool closing_ = false;
   bool transportOpen_ = true;
   bool closed_ = false;
 };

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
 #include <thread>
 
+#include "os/alarm.h"
 #include "os/worker_pool.h"
 #include "queue/engine.h"
 
@@ -21,15 +20,12 @@ class EngineThread {
   Engine& engine() { return *engine_; }
 
  private:
-  void loop(std::optional<Time> wakeAt);
-  void wake();
+  void loop(std::optional<Duration> wakeAt);
   void setWorking(bool working);
 
   std::function<void(bool)> onWorking_;
   bool working_ = false;
-  std::mutex mutex_;
-  std::condition_variable woken_;
-  bool awake_ = false;
+  Alarm alarm_;
   Environment environment_;
   std::unique_ptr<Engine> engine_;
   WorkerPool pool_;  // After the engine, so that its jobs end first.

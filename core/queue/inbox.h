@@ -1,12 +1,9 @@
 #pragma once
 
-#include <atomic>
 #include <mutex>
-#include <vector>
 
 #include "os/environment.h"
-#include "queue/commands.h"
-#include "queue/turn.h"
+#include "queue/messages.h"
 
 namespace outbox {
 
@@ -14,23 +11,48 @@ namespace outbox {
 class Inbox {
  public:
   struct Mail {
-    std::vector<Action> signals;  ///< Run once, before a turn. They must not touch the store.
-    std::vector<Action> facts;    ///< Run in each turn until one commits: they cannot be refused.
-    std::vector<Command> commands;
+    std::vector<notice::Any> notices;
+    std::vector<fact::Any> facts;
+    std::vector<Call> calls;
+    int jobsDone = 0;
   };
 
   explicit Inbox(Environment& environment) : environment_(environment) {}
 
-  void signal(Action action) { put(&Mail::signals, std::move(action)); }
-  void fact(Action action) { put(&Mail::facts, std::move(action)); }
-  void command(Command command) { put(&Mail::commands, std::move(command)); }
-  Mail take();
-  bool hasFacts();
-  /// From now on mail is dropped, which answers its callers with Closed.
-  void shut();
+  void post(notice::Any notice, int jobsDone = 0) { put(&Mail::notices, std::move(notice), jobsDone); }
+  void post(fact::Any fact) { put(&Mail::facts, std::move(fact)); }
+  void post(Call call) { put(&Mail::calls, std::move(call)); }
 
-  /// On the engine's thread: runs `job` on another, then `then` as a signal, with the Error that it threw.
-  void offload(Action job, std::function<void(const std::optional<Error>&)> then);
+  Mail take() {
+    const std::scoped_lock lock(mutex_);
+    offloaded_ -= mail_.jobsDone;
+    return std::exchange(mail_, {});
+  }
+  bool hasFacts() {
+    const std::scoped_lock lock(mutex_);
+    return !mail_.facts.empty();
+  }
+  /// From now on mail is dropped, which answers its callers with Closed.
+  void shut() {
+    shut_ = true;
+    take();
+  }
+
+  /// On the engine's thread: runs the job on another, and posts it back. What it holds is let go on the engine's.
+  template <class Job>
+  void offload(Job job) {
+    environment_.offload([this, job = std::move(job)]() mutable {
+      try {
+        job.run(closing);
+      } catch (const Error& error) {
+        job.error = error;
+      } catch (const std::exception& error) {
+        job.error = Error(ErrorCode::Storage, error.what());
+      }
+      post(std::move(job), 1);
+    });
+    ++offloaded_;
+  }
   [[nodiscard]] bool offloading() const { return offloaded_ > 0; }
 
   /// Long jobs watch this, and give up.
@@ -38,11 +60,12 @@ class Inbox {
 
  private:
   template <class T>
-  void put(std::vector<T> Mail::* list, T item) {
+  void put(std::vector<T> Mail::* list, T item, int jobsDone = 0) {
     {
       const std::scoped_lock lock(mutex_);
       if (shut_) return;
       (mail_.*list).push_back(std::move(item));
+      mail_.jobsDone += jobsDone;
     }
     environment_.wake();
   }
@@ -50,7 +73,7 @@ class Inbox {
   Environment& environment_;
   std::mutex mutex_;
   Mail mail_;
-  bool shut_ = false;
+  std::atomic<bool> shut_ = false;
   int offloaded_ = 0;
 };
 

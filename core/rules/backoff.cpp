@@ -55,8 +55,8 @@ std::optional<Time> retryAfter(const Response& response, Time now) {
   const auto date = parseHttpDate(*header);
   const std::string* serverDate = findHeader(response, "date");
   const auto serverNow = date && serverDate != nullptr ? parseHttpDate(*serverDate) : std::nullopt;
-  // The date is on the server's clock. Where ours is ahead, the distance from the server's Date still holds.
-  return serverNow ? std::max(*date, now + (*date - *serverNow)) : date;
+  // The date is on the server's clock. Where ours is wrong, the distance from the server's Date still holds.
+  return serverNow ? now + (*date - *serverNow) : date;
 }
 
 }  // namespace outbox

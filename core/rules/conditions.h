@@ -3,7 +3,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <set>
 #include <string>
 
@@ -12,49 +11,55 @@
 
 namespace outbox {
 
-/// Why an origin's requests are held.
+/// Why an origin's requests are held, in steady time. It is stored once per origin, never per request.
 struct OriginTrouble {
-  Time notBefore;    ///< From Retry-After.
+  Time notBefore{};  ///< From Retry-After.
   int failures = 0;  ///< Probes that did not connect. Above 0 the origin is down.
-  Time probeAt;
+  Time probeAt{};
+  bool operator==(const OriginTrouble&) const = default;
 };
 
-/// Any thread may read it. There can be thousands of origins, so the copies of Conditions share one.
+/// Any thread may read it. There can be thousands of origins, so all copies share one table.
 class TroubledOrigins {
  public:
-  [[nodiscard]] std::optional<OriginTrouble> find(const std::string& origin) const;
-  [[nodiscard]] std::vector<std::string> names() const;
-  void set(const std::string& origin, const std::optional<OriginTrouble>& trouble);
+  [[nodiscard]] OriginTrouble of(const std::string& origin) const {
+    const std::scoped_lock lock(table_->mutex);
+    const auto found = table_->origins.find(origin);
+    return found == table_->origins.end() ? OriginTrouble() : found->second;
+  }
+  [[nodiscard]] std::map<std::string, OriginTrouble> all() const {
+    const std::scoped_lock lock(table_->mutex);
+    return table_->origins;
+  }
+  void set(const std::string& origin, const OriginTrouble& trouble) {
+    const std::scoped_lock lock(table_->mutex);
+    table_->origins.erase(origin);
+    if (trouble != OriginTrouble()) table_->origins.emplace(origin, trouble);
+  }
 
  private:
-  mutable std::mutex mutex_;
-  std::map<std::string, OriginTrouble> origins_;
+  struct Table {
+    std::mutex mutex;
+    std::map<std::string, OriginTrouble> origins;
+  };
+  std::shared_ptr<Table> table_ = std::make_shared<Table>();
 };
 
 /// Everything outside a request that decides whether it may go.
 struct Conditions {
   Network network;
+  bool foreground = true;
+  /// The transport holds a task until its time has come and its network is there, so the queue need not.
+  bool systemWaits = false;
   bool wifiOnly = false;
   bool allPaused = false;
   std::set<std::string> pausedKeys;
-  std::shared_ptr<TroubledOrigins> origins = std::make_shared<TroubledOrigins>();
+  TroubledOrigins origins;
 
   [[nodiscard]] bool paused(const std::string& key) const { return allPaused || pausedKeys.contains(key); }
   [[nodiscard]] bool needsWifi(WifiRule rule) const {
     return rule == WifiRule::QueueSetting ? wifiOnly : rule == WifiRule::WifiOnly;
   }
-  [[nodiscard]] bool networkAllows(WifiRule rule) const { return network.online && (network.wifi || !needsWifi(rule)); }
-
-  /// No trouble for an origin that is not listed.
-  [[nodiscard]] OriginTrouble trouble(const std::string& origin) const;
-  /// When the origin may next be tried. Time{} if nothing holds it.
-  [[nodiscard]] Time opensAt(const std::string& origin) const;
-
-  /// The state of a live request that is not being sent.
-  [[nodiscard]] State restingState(const Record& record) const;
-
-  /// `inFlightBytes` are sent but not yet accepted.
-  [[nodiscard]] Row rowOf(const Record& record, JsonText vars, std::int64_t inFlightBytes, Time now) const;
 };
 
 }  // namespace outbox

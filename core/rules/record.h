@@ -8,6 +8,7 @@
 
 #include "outbox/request.h"
 #include "outbox/status.h"
+#include "rules/clock.h"
 
 namespace outbox {
 
@@ -26,9 +27,8 @@ struct Group {
   auto operator<=>(const Group&) const = default;
 };
 
-/// The small, often changed half of a stored request.
-struct Record {
-  std::int64_t seq = 0;  ///< Its place in enqueue order. 0 until it is stored.
+/// What an enqueue says of a request. Another enqueue with its id replaces all of it.
+struct RecordTerms {
   std::string id;
   std::string key;
   Group group;
@@ -37,27 +37,34 @@ struct Record {
   bool sharedHeaders = true;
   bool noNotification = false;
   std::optional<std::string> folder;  ///< Where its files are, if the queue keeps any.
+  Deadline deadline;
+  Duration lifetime{};  ///< What a retry after the deadline gets. 0 if that is not known.
+  std::int64_t totalBytes = 0;
+};
 
+/// The small, often changed half of a stored request. decide() makes every change to it.
+struct Record : RecordTerms {
+  std::int64_t seq = 0;  ///< Its place in enqueue order.
   /// Random, so that a task of a request that is long gone matches nothing.
   std::int64_t generation = 0;
   std::string idempotencyKey;
-  State state = State::Queued;
-  bool parked = false;  ///< Kept through a pause.
-  bool behind = false;  ///< Another request has its lane.
-  std::optional<Time> nextAttemptAt;
-  Time expiresAt;
-  Time updatedAt;
 
+  State state = State::Queued;
+  bool parked = false;                ///< Kept through a pause.
+  std::optional<Time> nextAttemptAt;  ///< In steady time.
+  Time updatedAt;
   int attempts = 0;
   int streak = 0;                     ///< Failures since the last progress.
   std::vector<int> transientRetries;  ///< Spent so far, for each `retry.transient` rule.
   int credentials = 0;                ///< Grows with each change of headers or URLs.
   std::optional<LastError> lastError;
   std::optional<std::string> requestId;
-
   std::int64_t acceptedBytes = 0;
-  std::int64_t totalBytes = 0;
   std::string uploadState;  ///< The upload protocol's own.
+
+  // RequestWriter keeps these two, which place it among other rows.
+  bool behind = false;              ///< Another request has its lane.
+  std::int64_t resultPosition = 0;  ///< Where the journal put this generation's result.
 
   /// A read-only row that the version 9 import made. It has no generation, no result and no task.
   [[nodiscard]] bool legacy() const { return generation == 0; }
@@ -71,17 +78,19 @@ struct Record {
   [[nodiscard]] std::optional<std::string> heldLane() const {
     return live() || (state == State::Error && !continueOnError) ? lane : std::nullopt;
   }
+};
 
-  /// What the store holds now, so that a save can tell what changed.
-  struct Stored {
-    State state;
-    std::int64_t generation;
-    std::optional<std::string> heldLane;
-    std::optional<Group> readyIn;
-  };
-  std::optional<Stored> stored;
+/// One run of a request, with its own result.
+struct Generation {
+  std::int64_t number = 0;
+  std::string idempotencyKey{};
+};
 
-  void markStored() { stored = Stored{state, generation, heldLane(), readyIn()}; }
+/// How far an upload has come.
+struct UploadProgress {
+  std::int64_t acceptedBytes = 0;
+  std::string state{};
+  std::optional<std::pair<int, PartResult>> acceptedPart{};  ///< Just now.
 };
 
 /// A file as it was at the enqueue.

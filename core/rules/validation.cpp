@@ -183,7 +183,7 @@ void checkDefaults(const Defaults& defaults) {
   }
 }
 
-Request checkedRequest(Request request, const Defaults& defaults, Time now, bool takesContentUris) {
+Request checkedRequest(Request request, const Defaults& defaults, bool takesContentUris) {
   checkDefaults(defaults);
   if (request.id) checkName(*request.id, "id");
   checkName(request.key, "key");
@@ -205,7 +205,6 @@ Request checkedRequest(Request request, const Defaults& defaults, Time now, bool
 
   checkRules(request.accept, "accept", false);
   if (request.expiresAt) checkDeadline(*request.expiresAt);
-  if (!request.expiresAt) request.expiresAt = now + defaults.lifetime;
   checkRetry(request.retry);
   layUnder(request.retry, defaults.retry);
   checkDuration(request.timeouts.connect, "timeouts.connectMs");

@@ -8,8 +8,8 @@
 
 namespace outbox {
 
-/// The request as it is stored: defaults laid under it, method and deadline set, URLs encoded, paths absolute.
-Request checkedRequest(Request request, const Defaults& defaults, Time now, bool takesContentUris = false);
+/// The request as it is stored: defaults laid under it, method set, URLs encoded, paths absolute.
+Request checkedRequest(Request request, const Defaults& defaults, bool takesContentUris = false);
 
 void checkDefaults(const Defaults& defaults);
 void checkPartsCoverFile(const std::vector<Part>& parts, std::int64_t fileSize);

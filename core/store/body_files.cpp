@@ -84,10 +84,10 @@ void BodyFiles::copyContent(SourceFile& source, const std::string& to, const std
   source.modifiedNs = static_cast<std::int64_t>(digest >> 12);
 }
 
-void BodyFiles::removeSources(const std::string& name, const Content& content) const {
+void BodyFiles::removeSources(const std::string& name, const std::vector<SourceFile>& sources) const {
   Disk& disk = folder_.disk();
-  for (std::size_t i = 0; i < content.files.size(); ++i) {
-    const SourceFile& source = content.files[i];
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const SourceFile& source = sources[i];
     if (isContentUri(source.path)) continue;
     const auto now = disk.info(source.path);
     // Whatever else stands there now is not ours to remove, and nor is another request's copy.

@@ -20,6 +20,7 @@ class BodyFiles {
   BodyFiles(const Folder& folder, std::string opening, ContentOpener openContent = {})
       : folder_(folder), prefix_(std::move(opening) + '-'), openContent_(std::move(openContent)) {}
 
+  [[nodiscard]] Disk& disk() const { return folder_.disk(); }
   [[nodiscard]] bool opensContent() const { return openContent_ != nullptr; }
 
   std::string newName() { return prefix_ + std::to_string(++named_); }
@@ -29,7 +30,7 @@ class BodyFiles {
   void stage(const std::string& name, Content& content, std::string_view data,
              const std::atomic<bool>& cancelled) const;
   /// Removes the sources of a `move`. Throws DiskError.
-  void removeSources(const std::string& name, const Content& content) const;
+  void removeSources(const std::string& name, const std::vector<SourceFile>& sources) const;
   /// Makes `source` the folder's one file: by a rename, or by a copy from another file system, which leaves the
   /// source. Throws DiskError.
   void moveIn(const std::string& name, const std::string& source, const std::atomic<bool>& cancelled) const;

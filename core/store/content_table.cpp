@@ -138,9 +138,13 @@ std::vector<ContentTable::PendingPart> ContentTable::pendingParts(std::int64_t s
   return parts;
 }
 
-bool ContentTable::acceptPart(std::int64_t seq, int number, const PartResult& result) {
-  return database_.run("UPDATE parts SET status = ?, etag = ? WHERE seq = ? AND number = ? AND status IS NULL",
-                       result.status, result.etag, seq, number) == 1;
+bool ContentTable::isPending(std::int64_t seq, int number) {
+  return database_.first<int>("SELECT 1 FROM parts WHERE seq = ? AND number = ? AND status IS NULL", seq, number) == 1;
+}
+
+void ContentTable::acceptPart(std::int64_t seq, int number, const PartResult& result) {
+  database_.run("UPDATE parts SET status = ?, etag = ? WHERE seq = ? AND number = ?", result.status, result.etag, seq,
+                number);
 }
 
 std::vector<PartResult> ContentTable::acceptedParts(std::int64_t seq) {

@@ -41,8 +41,8 @@ class ContentTable {
   /// A part that is there keeps its acceptance.
   void writePart(std::int64_t seq, int number, const Part& part);
   std::vector<PendingPart> pendingParts(std::int64_t seq, int limit);
-  /// False if it was accepted before.
-  bool acceptPart(std::int64_t seq, int number, const PartResult& result);
+  bool isPending(std::int64_t seq, int number);
+  void acceptPart(std::int64_t seq, int number, const PartResult& result);
   std::vector<PartResult> acceptedParts(std::int64_t seq);
 
  private:

@@ -1,9 +1,11 @@
 #include "store/journal.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "codec/status_json.h"
 #include "store/content_table.h"
+#include "text/text.h"
 
 namespace outbox {
 namespace {
@@ -27,8 +29,18 @@ void unpackHeaders(std::string_view packed, Response& response) {
   }
 }
 
+constexpr std::size_t kPositionDigits = 10;
+
+/// Where the result with this event id stands, unless it is detached.
+std::int64_t positionIn(std::string_view eventId) {
+  const std::string_view digits = eventId.substr(eventId.size() - std::min(eventId.size(), kPositionDigits));
+  std::int64_t position = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), position, 16);
+  return position;
+}
+
 /// Reads a `SELECT *`, in the order of the schema.
-Result readResult(Query& row) {
+Result readResult(Database& database, Query& row) {
   Result result;
   std::int64_t generation = 0;
   std::optional<ErrorKind> errorKind;
@@ -40,7 +52,10 @@ Result readResult(Query& row) {
   row.read(result.position, result.eventId, result.id, result.key, generation, result.deliveries, result.kind,
            result.at, result.attempts, result.requestId, errorKind, error.message, error.partIndex, status,
            response.bodyTruncated, headers, response.body, parts);
-  result.vars = readStoredVars(row.get<std::string>());
+  const auto vars = row.get<std::string>();
+  const auto seq = row.get<std::optional<std::int64_t>>();
+  result.vars = seq ? ContentTable(database).vars(*seq) : readStoredVars(vars);
+  database.require(!seq || positionIn(result.eventId) == result.position, "a result is out of its place");
   if (status) {
     response.status = *status;
     unpackHeaders(headers, response);
@@ -66,28 +81,40 @@ Journal::Journal(Database& database)
     : database_(database),
       lastPosition_(database.first<std::int64_t>("SELECT max(position) FROM results").value_or(0)) {}
 
-void Journal::append(const Result& result, std::int64_t generation) {
+std::int64_t Journal::append(const Result& result, const Record& record, std::string uuid) {
   static const RequestError kNoError;
   static const Response kNoResponse;
   const RequestError& error = result.error ? *result.error : kNoError;
   const std::optional<Response>& answer = result.error ? error.response : result.response;
   const Response& response = answer ? *answer : kNoResponse;
-  database_.run("INSERT INTO results VALUES (?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", ++lastPosition_,
-                result.eventId, result.id, result.key, generation, result.kind, result.at, result.attempts,
+  uuid.replace(uuid.size() - kPositionDigits, kPositionDigits,
+               hex(static_cast<std::uint64_t>(++lastPosition_), kPositionDigits));
+  database_.run("INSERT INTO results VALUES (?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, '', ?)",
+                lastPosition_, uuid, result.id, result.key, record.generation, result.kind, result.at, result.attempts,
                 result.requestId, result.error ? std::optional(error.kind) : std::nullopt, error.message,
                 error.partIndex, answer ? std::optional(response.status) : std::nullopt, response.bodyTruncated,
                 Blob{packHeaders(response)}, Blob{response.body},
-                result.parts.empty() ? std::nullopt : std::optional(toJson(result.parts)), result.vars.str());
+                result.parts.empty() ? std::nullopt : std::optional(toJson(result.parts)), record.seq);
+  return lastPosition_;
 }
 
-void Journal::repeat(const std::string& id, std::int64_t generation) {
-  database_.run("UPDATE results SET position = ? WHERE id = ? AND generation = ?", ++lastPosition_, id, generation);
+void Journal::detach(const Record& record) {
+  database_.run(
+      "UPDATE results SET seq = NULL, vars = coalesce((SELECT vars FROM contents WHERE seq = ?2), 'null')"
+      " WHERE position = ?1 AND seq = ?2",
+      record.resultPosition, record.seq);
+}
+
+void Journal::repeat(const Record& record) {
+  detach(record);
+  database_.run("UPDATE results SET position = ? WHERE position = ?", ++lastPosition_, positionOf(record));
 }
 
 std::vector<Result> Journal::read(const ResultFilter& filter, bool storesCounts) {
   constexpr std::size_t kPageBytes = 4 << 20;
   constexpr const char* kOfId =
-      "SELECT * FROM results INDEXED BY results_ids WHERE id = ?1 AND position > ?2"
+      "SELECT * FROM results WHERE position IN (SELECT position FROM results WHERE id = ?1 AND seq IS NULL"
+      " UNION SELECT result_position FROM requests WHERE id = ?1) AND id = ?1 AND position > ?2"
       " AND (?3 IS NULL OR key IN (SELECT value FROM json_each(?3))) ORDER BY position LIMIT ?4";
   constexpr const char* kOfAll =
       "SELECT * FROM results WHERE ?1 IS NULL AND position > ?2"
@@ -98,7 +125,7 @@ std::vector<Result> Journal::read(const ResultFilter& filter, bool storesCounts)
     Query rows = database_.query(filter.id ? kOfId : kOfAll, filter.id, filter.after, keys, filter.limit);
     for (std::size_t bytes = 0; bytes < kPageBytes && rows.next();) {
       const std::int64_t last = results.empty() ? filter.after : results.back().position;
-      const Result& result = results.emplace_back(readResult(rows));
+      const Result& result = results.emplace_back(readResult(database_, rows));
       database_.require(result.position > last, "the results are out of order");
       const auto& response = result.error ? result.error->response : result.response;
       bytes += result.vars.str().size() + (response ? response->body.size() : 0);
@@ -114,27 +141,35 @@ std::vector<Result> Journal::read(const ResultFilter& filter, bool storesCounts)
   return results;
 }
 
-std::optional<std::int64_t> Journal::positionOf(const std::string& id, std::int64_t generation) {
-  return database_.first<std::int64_t>("SELECT position FROM results WHERE id = ? AND generation = ?", id, generation);
+std::optional<std::int64_t> Journal::positionOf(const Record& record) {
+  return database_.first<std::int64_t>(
+      "SELECT position FROM results WHERE position = ? AND seq = ?"
+      " UNION ALL SELECT position FROM results WHERE id = ? AND generation = ? AND seq IS NULL",
+      record.resultPosition, record.seq, record.id, record.generation);
 }
 
-std::optional<Journal::Source> Journal::erase(const std::string& eventId) {
-  std::optional<Source> source;
-  if (Query row = database_.query("SELECT id, generation FROM results WHERE event_id = ?", eventId); row.next()) {
-    source = Source{row.get<std::string>(), row.get<std::int64_t>()};
-  }
-  if (source) database_.run("DELETE FROM results WHERE event_id = ?", eventId);
-  return source;
+std::optional<Journal::Entry> Journal::find(const std::string& eventId) {
+  Query row = database_.query(
+      "SELECT position, id, generation FROM results WHERE position = ?1 AND event_id = ?2"
+      " UNION ALL SELECT position, id, generation FROM results WHERE event_id = ?2 AND seq IS NULL",
+      positionIn(eventId), eventId);
+  if (!row.next()) return std::nullopt;
+  return Entry{row.get<std::int64_t>(), row.get<std::string>(), row.get<std::int64_t>()};
 }
 
-void Journal::eraseOfId(const std::string& id) { database_.run("DELETE FROM results WHERE id = ?", id); }
+std::optional<std::int64_t> Journal::next(const Keys& keys, std::int64_t position) {
+  return database_.first<std::int64_t>(
+      "SELECT position FROM results WHERE position > ?1"
+      " AND (?2 IS NULL OR key IN (SELECT value FROM json_each(?2))) ORDER BY position",
+      position, keys ? std::optional(toJson(*keys)) : std::nullopt);
+}
 
-void Journal::eraseOfKeys(const Keys& keys) {
-  if (!keys) {
-    database_.run("DELETE FROM results");
-    return;
-  }
-  for (const std::string& key : *keys) database_.run("DELETE FROM results WHERE key = ?", key);
+void Journal::erase(std::optional<std::int64_t> position) {
+  database_.run("DELETE FROM results WHERE position = ?", position);
+}
+
+void Journal::eraseDetached(const std::string& id) {
+  database_.run("DELETE FROM results WHERE id = ? AND seq IS NULL", id);
 }
 
 }  // namespace outbox

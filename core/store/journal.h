@@ -6,31 +6,41 @@
 
 #include "outbox/options.h"
 #include "outbox/status.h"
+#include "rules/record.h"
 #include "store/sqlite.h"
 
 namespace outbox {
 
 /// Unacknowledged results, in the order of their positions.
+///
+/// A new result is only appended. It needs no index, as its event id ends in its position and its request's row
+/// holds that too, and it needs no copy of the request's `vars`. A result that is to outlast its request's generation
+/// is first detached: it then gets that copy, and is entered in the indexes.
 class Journal {
  public:
   explicit Journal(Database& database);
 
-  void append(const Result& result, std::int64_t generation);
-  /// Puts a generation's result behind all others, where readers meet it again.
-  void repeat(const std::string& id, std::int64_t generation);
+  /// Makes the event id from `uuid`. Gives the position, which the caller stores with the record.
+  std::int64_t append(const Result& result, const Record& record, std::string uuid);
+  void detach(const Record& record);
+  /// Puts the record's result behind all others, where readers meet it again.
+  void repeat(const Record& record);
 
   /// Storing a delivery's count can rewrite the whole result, for which a full disk has no room.
   std::vector<Result> read(const ResultFilter& filter, bool storesCounts = true);
-  std::optional<std::int64_t> positionOf(const std::string& id, std::int64_t generation);
+  /// Of the result of the record's present generation.
+  std::optional<std::int64_t> positionOf(const Record& record);
+  /// Of the first result of these keys after `position`.
+  std::optional<std::int64_t> next(const Keys& keys, std::int64_t position);
 
-  struct Source {
+  struct Entry {
+    std::int64_t position;
     std::string id;
     std::int64_t generation;
   };
-  /// Unset if there is no such result.
-  std::optional<Source> erase(const std::string& eventId);
-  void eraseOfId(const std::string& id);
-  void eraseOfKeys(const Keys& keys);
+  std::optional<Entry> find(const std::string& eventId);
+  void erase(std::optional<std::int64_t> position);
+  void eraseDetached(const std::string& id);
 
  private:
   Database& database_;

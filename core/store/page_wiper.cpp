@@ -28,22 +28,36 @@ struct PageWiper::Methods : sqlite3_io_methods {
   explicit Methods(const sqlite3_io_methods& own) : sqlite3_io_methods(own), ownWrite(own.xWrite) { xWrite = write; }
 
   static int write(sqlite3_file* file, const void* bytes, int size, sqlite3_int64 offset) {
-    const auto ownWrite = static_cast<const Methods*>(file->pMethods)->ownWrite;
+    const auto& self = *static_cast<const Methods*>(file->pMethods);
     std::array<unsigned char, 4096> page;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled below.
-    if (size != std::ssize(page) || offset == 0) return ownWrite(file, bytes, size, offset);
+    if (size != self.pageBytes || size > std::ssize(page) || offset == 0 || self.isPointerMap(offset / size + 1)) {
+      return self.ownWrite(file, bytes, size, offset);
+    }
     std::copy_n(static_cast<const unsigned char*>(bytes), size, page.begin());
-    wipeGap(page);
-    return ownWrite(file, page.data(), size, offset);
+    wipeGap(std::span(page).first(static_cast<std::size_t>(size)));
+    return self.ownWrite(file, page.data(), size, offset);
+  }
+
+  /// Such a page can begin like a b-tree's. Section 1.8 of the file format says where they stand.
+  [[nodiscard]] bool isPointerMap(std::int64_t number) const {
+    if (!hasPointerMaps) return false;
+    const std::int64_t place = number - (number - 2) % (pageBytes / 5 + 1);
+    const std::int64_t lockPage = (1 << 30) / pageBytes + 1;
+    return number == place + (place == lockPage ? 1 : 0);
   }
 
   decltype(xWrite) ownWrite;
+  int pageBytes = 0;
+  bool hasPointerMaps = false;
 };
 
-PageWiper::PageWiper(sqlite3* connection) {
-  sqlite3_file* file = nullptr;
-  sqlite3_file_control(connection, "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
-  methods_ = std::make_unique<Methods>(*file->pMethods);
-  file->pMethods = methods_.get();
+PageWiper::PageWiper(sqlite3_file& file) : methods_(std::make_unique<Methods>(*file.pMethods)) {
+  file.pMethods = methods_.get();
+}
+
+void PageWiper::setLayout(int pageBytes, bool autoVacuum) {
+  methods_->pageBytes = pageBytes;
+  methods_->hasPointerMaps = autoVacuum;
 }
 
 PageWiper::~PageWiper() = default;

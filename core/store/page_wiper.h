@@ -2,7 +2,7 @@
 
 #include <memory>
 
-struct sqlite3;
+struct sqlite3_file;
 
 namespace outbox {
 
@@ -13,11 +13,14 @@ namespace outbox {
 /// too, at a cost that grows with the queue.
 class PageWiper {
  public:
-  /// The database must have no auto-vacuum, and at most kMaxPages. Destroy this after the connection.
-  explicit PageWiper(sqlite3* connection);
+  /// The database must have at most kMaxPages. Destroy this after the connection.
+  explicit PageWiper(sqlite3_file& file);
   PageWiper(const PageWiper&) = delete;
   PageWiper& operator=(const PageWiper&) = delete;
   ~PageWiper();
+
+  /// With a size of 0 it wipes nothing.
+  void setLayout(int pageBytes, bool autoVacuum);
 
   /// Any other kind of page begins with a page number. Up to here, its first byte is no b-tree page's type.
   static constexpr int kMaxPages = (1 << 25) - 1;

@@ -25,7 +25,7 @@ std::vector<int> readCounts(const std::optional<std::string>& json) {
   }
 }
 
-/// Reads a `SELECT *`, in the order of the schema.
+/// Reads a `SELECT *`, in the order of the schema. Format 1's rows read too, for as long as an upgrade takes.
 Record readRecord(Query& row) {
   Record r;
   row.read(r.seq, r.id, r.key, r.group.origin, r.group.wifi, r.group.rank, r.lane, r.continueOnError, r.sharedHeaders,
@@ -33,15 +33,17 @@ Record readRecord(Query& row) {
   r.group.wifi = atMost(static_cast<int>(r.group.wifi), WifiRule::AnyNetwork, WifiRule::QueueSetting);
   r.group.rank = atMost(static_cast<int>(r.group.rank), Rank::High, Rank::Normal);
   r.state = atMost(row.get<int>(), State::Cancelled, State::Error);
-  row.read(r.parked, r.behind, r.nextAttemptAt, r.expiresAt, r.updatedAt, r.attempts, r.streak, r.credentials,
+  row.read(r.parked, r.behind, r.nextAttemptAt, r.deadline.at, r.updatedAt, r.attempts, r.streak, r.credentials,
            r.requestId, r.acceptedBytes, r.totalBytes, r.uploadState);
   r.transientRetries = readCounts(row.get<std::optional<std::string>>());
-  if (const auto kind = row.get<std::optional<int>>()) {
-    LastError& error = r.lastError.emplace();
-    error.kind = atMost(*kind, ErrorKind::Unknown, ErrorKind::Unknown);
-    row.read(error.message, error.httpCode);
+  const auto errorKind = row.get<std::optional<int>>();
+  LastError error;
+  std::optional<std::string> heldLane;
+  row.read(error.message, error.httpCode, heldLane, r.deadline.fromLifetime, r.lifetime, r.resultPosition);
+  if (errorKind) {
+    error.kind = atMost(*errorKind, ErrorKind::Unknown, ErrorKind::Unknown);
+    r.lastError = std::move(error);
   }
-  r.markStored();
   return r;
 }
 
@@ -69,28 +71,26 @@ std::optional<Record> RequestTable::find(const std::string& id) {
   return record;
 }
 
-void RequestTable::write(Record& record) {
-  if (record.seq == 0) record.seq = reserveSeq();
+void RequestTable::write(const Record& record, bool isNew) {
   constexpr const char* kInsert =
       "INSERT INTO requests VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16,"
-      " ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28, ?29, ?30, ?31)";
+      " ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28, ?29, ?30, ?31, ?32, ?33, ?34)";
   constexpr const char* kUpdate =
       "UPDATE requests SET key = ?3, origin = ?4, wifi = ?5, rank = ?6, lane = ?7, continue_on_error = ?8,"
       " shared_headers = ?9, no_notification = ?10, folder = ?11, generation = ?12, idempotency_key = ?13,"
       " state = ?14, parked = ?15, behind = ?16, next_attempt_at = ?17, expires_at = ?18, updated_at = ?19,"
       " attempts = ?20, streak = ?21, credentials = ?22, request_id = ?23, accepted_bytes = ?24, total_bytes = ?25,"
       " upload_state = ?26, transient_retries = ?27, error_kind = ?28, error_message = ?29, error_status = ?30,"
-      " held_lane = ?31 WHERE seq = ?1";
+      " held_lane = ?31, from_lifetime = ?32, lifetime = ?33, result_position = ?34 WHERE seq = ?1";
   const Record& r = record;
   const auto retries = r.transientRetries.empty() ? std::nullopt : std::optional(toJson(r.transientRetries));
   const LastError error = r.lastError.value_or(LastError());
   const auto errorKind = r.lastError ? std::optional(error.kind) : std::nullopt;
-  database_.run(r.stored ? kUpdate : kInsert, r.seq, r.id, r.key, r.group.origin, r.group.wifi, r.group.rank, r.lane,
+  database_.run(isNew ? kInsert : kUpdate, r.seq, r.id, r.key, r.group.origin, r.group.wifi, r.group.rank, r.lane,
                 r.continueOnError, r.sharedHeaders, r.noNotification, r.folder, r.generation, r.idempotencyKey, r.state,
-                r.parked, r.behind, r.nextAttemptAt, r.expiresAt, r.updatedAt, r.attempts, r.streak, r.credentials,
+                r.parked, r.behind, r.nextAttemptAt, r.deadline.at, r.updatedAt, r.attempts, r.streak, r.credentials,
                 r.requestId, r.acceptedBytes, r.totalBytes, r.uploadState, retries, errorKind, error.message,
-                error.httpCode, r.heldLane());
-  record.markStored();
+                error.httpCode, r.heldLane(), r.deadline.fromLifetime, r.lifetime, r.resultPosition);
 }
 
 void RequestTable::erase(std::int64_t seq) { database_.run("DELETE FROM requests WHERE seq = ?", seq); }
@@ -115,15 +115,13 @@ std::vector<Record> RequestTable::page(std::int64_t seq, const RowFilter& filter
   return records;
 }
 
-void RequestTable::each(const Keys& keys, const std::function<void(Record&)>& visit) {
-  // Each record is loaded just before its visit, as an earlier visit may have moved it up its lane.
-  for (std::int64_t seq = 0;;) {
-    auto record = onlyRecord(database_.query("SELECT * FROM requests WHERE seq > ? ORDER BY seq LIMIT 1", seq));
-    if (!record) return;
+std::optional<Record> RequestTable::next(const Keys& keys, std::int64_t seq) {
+  while (auto record = onlyRecord(database_.query("SELECT * FROM requests WHERE seq > ? ORDER BY seq LIMIT 1", seq))) {
     database_.require(record->seq > seq, kBadOrder);
+    if (!keys || std::ranges::find(*keys, record->key) != keys->end()) return record;
     seq = record->seq;
-    if (!keys || std::ranges::find(*keys, record->key) != keys->end()) visit(*record);
   }
+  return std::nullopt;
 }
 
 std::vector<Group> RequestTable::readyGroups() {
@@ -188,17 +186,35 @@ std::vector<std::int64_t> RequestTable::waitsEndedBy(Time time, int limit) {
   return seqs;
 }
 
-std::optional<Time> RequestTable::nextDeadline() {
-  return database_.first<Time>(
-      "SELECT expires_at FROM requests INDEXED BY requests_expiring WHERE state <= 2 ORDER BY expires_at LIMIT 1");
+std::vector<std::int64_t> RequestTable::running() {
+  return database_.column<std::int64_t>(
+      "SELECT seq FROM requests INDEXED BY requests_live"
+      " WHERE state <= 2 AND (from_lifetime OR state = 1) AND from_lifetime IN (0, 1) AND (state != 1) = 0");
 }
 
-std::vector<std::int64_t> RequestTable::expiredBy(Time time, int limit) {
+std::optional<Time> RequestTable::nextDeadline(const Now& now) {
+  const auto ofLifetime = database_.first<Time>(
+      "SELECT min(expires_at) FROM requests INDEXED BY requests_live"
+      " WHERE state <= 2 AND (from_lifetime OR state = 1) AND from_lifetime = 1 AND (state != 1) IN (0, 1)");
+  const auto named = database_.first<Time>(
+      "SELECT min(expires_at) FROM requests INDEXED BY requests_expiring WHERE state <= 2 AND from_lifetime = 0");
+  std::optional<Time> next;
+  if (ofLifetime) next = Deadline{*ofLifetime, true}.steady(now);
+  if (named) keepEarlier(next, Deadline{*named}.steady(now));
+  return next;
+}
+
+std::vector<std::int64_t> RequestTable::expiredBy(const Now& now, int limit) {
+  const Time ofLifetime = Deadline::after({}, now).at;
   auto seqs = database_.column<std::int64_t>(
-      "SELECT seq FROM requests INDEXED BY requests_expiring WHERE state <= 2 AND expires_at <= ? LIMIT ?", time,
-      limit);
+      "SELECT seq FROM requests INDEXED BY requests_live WHERE state <= 2 AND (from_lifetime OR state = 1)"
+      " AND from_lifetime = 1 AND (state != 1) IN (0, 1) AND expires_at <= ?1"
+      " UNION ALL SELECT seq FROM requests INDEXED BY requests_expiring"
+      " WHERE state <= 2 AND from_lifetime = 0 AND expires_at <= ?2 LIMIT ?3",
+      ofLifetime, now.wall, limit);
   for (const std::int64_t seq : seqs) {
-    confirm("SELECT 1 FROM requests WHERE seq = ? AND state <= 2 AND expires_at <= ?", seq, time);
+    confirm("SELECT 1 FROM requests WHERE seq = ? AND state <= 2 AND expires_at <= iif(from_lifetime, ?, ?)", seq,
+            ofLifetime, now.wall);
   }
   return seqs;
 }

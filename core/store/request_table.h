@@ -20,14 +20,13 @@ class RequestTable {
   std::optional<Record> find(const std::string& id);
   /// A seq after all others, for a record that may be written later than they are.
   std::int64_t reserveSeq() { return ++lastSeq_; }
-  /// A new record with no seq gets one.
-  void write(Record& record);
+  void write(const Record& record, bool isNew);
   void erase(std::int64_t seq);
 
   /// The next records after `seq` that pass the filter, whose limit counts.
   std::vector<Record> page(std::int64_t seq, const RowFilter& filter);
-  /// Visits the records of these keys, oldest first. `visit` may change or erase them.
-  void each(const Keys& keys, const std::function<void(Record&)>& visit);
+  /// The oldest record of these keys after `seq`.
+  std::optional<Record> next(const Keys& keys, std::int64_t seq = 0);
 
   /// The groups that have a ready record, at a cost that does not grow with their size.
   std::vector<Group> readyGroups();
@@ -36,8 +35,10 @@ class RequestTable {
   /// The earliest end of a wait, for each WifiRule.
   std::array<std::optional<Time>, 3> nextWaitEnds();
   std::vector<std::int64_t> waitsEndedBy(Time time, int limit);
-  std::optional<Time> nextDeadline();
-  std::vector<std::int64_t> expiredBy(Time time, int limit);
+  /// In steady time.
+  std::optional<Time> nextDeadline(const Now& now);
+  std::vector<std::int64_t> expiredBy(const Now& now, int limit);
+  std::vector<std::int64_t> running();
 
   /// Whether a request is at the head of the lane.
   bool laneTaken(const std::string& lane);

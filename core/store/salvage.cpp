@@ -1,5 +1,8 @@
 #include "store/salvage.h"
 
+#include <utility>
+
+#include "store/layout.h"
 #include "store/request_table.h"
 #include "store/schema.h"
 #include "store/settings_table.h"
@@ -54,7 +57,7 @@ void copyTable(Database& from, Database& to, const std::string& table, bool hasR
 }
 
 void copyWhatReads(const Folder& folder, Database& fresh) {
-  Database damaged(folder.database(), folder.disk().sqliteVfs());
+  Database damaged(folder.database(), folder.disk().sqliteVfs(), {[](Database&) { return true; }, nullptr});
   damaged.checkpointOnClose(false);
   int version = 0;
   readable([&] {
@@ -78,19 +81,20 @@ constexpr const char* kMend = R"sql(
 UPDATE OR IGNORE requests SET id = CAST(id AS TEXT);
 UPDATE requests SET key = CAST(key AS TEXT), origin = CAST(origin AS TEXT), folder = CAST(folder AS TEXT),
   lane = CAST(lane AS TEXT), held_lane = CAST(held_lane AS TEXT);
-UPDATE OR IGNORE results SET event_id = CAST(event_id AS TEXT), id = CAST(id AS TEXT), key = CAST(key AS TEXT);
+UPDATE results SET event_id = CAST(event_id AS TEXT), id = CAST(id AS TEXT), key = CAST(key AS TEXT);
+UPDATE results SET seq = NULL, vars = coalesce((SELECT vars FROM contents WHERE seq = results.seq), 'null')
+  WHERE seq IS NOT NULL;
 DELETE FROM settings WHERE rowid < (SELECT max(rowid) FROM settings);
 DELETE FROM contents WHERE seq NOT IN (SELECT seq FROM requests);
 DELETE FROM parts WHERE seq NOT IN (SELECT seq FROM requests);
 UPDATE requests SET state = 4 + max(0, min(kind, 2)) FROM results
-  WHERE state < 4 AND results.id = requests.id AND results.generation = requests.generation AND results.generation != 0;
+  WHERE state < 4 AND results.seq IS NULL AND results.id = requests.id AND results.generation = requests.generation AND results.generation != 0;
 UPDATE requests SET behind = 0
   WHERE seq IN (SELECT min(seq) FROM requests WHERE held_lane IS NOT NULL GROUP BY held_lane HAVING min(behind) = 1);
-UPDATE requests SET state = 0 WHERE state = 1 AND NOT EXISTS (SELECT 1 FROM tasks WHERE key LIKE 'outbox:' || seq || ':%');
 INSERT OR IGNORE INTO results (event_id, id, key, generation, deliveries, kind, at, attempts, vars)
   SELECT 'salvaged-' || generation, id, key, generation, 0, state - 4, updated_at, attempts, coalesce(vars, 'null')
   FROM requests AS r LEFT JOIN contents USING (seq) WHERE state IN (4, 6) AND generation != 0
-  AND NOT EXISTS (SELECT 1 FROM results WHERE id = r.id AND generation = r.generation);
+  AND NOT EXISTS (SELECT 1 FROM results WHERE id = r.id AND generation = r.generation AND seq IS NULL);
 )sql";
 
 void rebuild(const Folder& folder, const std::string& path, Time now) {
@@ -99,6 +103,7 @@ void rebuild(const Folder& folder, const std::string& path, Time now) {
   {
     Database fresh(path, disk.sqliteVfs());
     fresh.execute("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY");
+    chooseLayout(fresh);
     fresh.eraseForGood();
     copyWhatReads(folder, fresh);
     migrate(fresh);
@@ -119,12 +124,25 @@ void rebuild(const Folder& folder, const std::string& path, Time now) {
 }  // namespace
 
 std::unique_ptr<Database> connectTo(const Folder& folder) {
-  return std::make_unique<Database>(folder.database(), folder.disk().sqliteVfs(), [&folder] {
+  // A look at the whole file is slow, so it is taken once. A statement of the look itself misfits only on damage.
+  const auto isDamaged = [verdict = std::optional<bool>(), looking = false](Database& database) mutable {
+    if (verdict || std::exchange(looking, true)) return verdict.value_or(true);
+    try {
+      verdict = !hasItsSchema(database) || database.findDamage();
+    } catch (const StoreError& error) {
+      if (error.damaged()) verdict = true;
+    }
+    looking = false;
+    return verdict.value_or(false);
+  };
+  const auto mark = [&folder] {
     try {
       folder.disk().create(markPath(folder));
     } catch (const DiskError&) {  // NOLINT(bugprone-empty-catch): whoever meets the damage next marks it.
     }
-  });
+  };
+  return std::make_unique<Database>(folder.database(), folder.disk().sqliteVfs(),
+                                    Database::DamageHooks{isDamaged, mark});
 }
 
 void salvage(const Folder& folder, Time now) {

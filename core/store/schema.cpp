@@ -1,5 +1,6 @@
 #include "store/schema.h"
 
+#include <algorithm>
 #include <array>
 
 namespace outbox {
@@ -7,8 +8,9 @@ namespace {
 
 constexpr std::int64_t kApplicationId = 0x4F425831;  // "OBX1"
 
-// Times are epoch milliseconds. `state` is outbox::State: 0 queued, 1 running, 2 awaiting-auth, 3 paused,
-// 4 completed, 5 error, 6 cancelled. rules/record.h explains the columns of `requests` and `contents`.
+// Times are epoch milliseconds; rules/clock.h says on which clock. `state` is outbox::State: 0 queued, 1 running, 2
+// awaiting-auth, 3 paused, 4 completed, 5 error, 6 cancelled. rules/record.h explains the columns of `requests` and
+// `contents`.
 constexpr const char* kVersion1 = R"sql(
 CREATE TABLE requests (
   seq INTEGER PRIMARY KEY,
@@ -124,7 +126,37 @@ CREATE TABLE notices (message TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE diagnostics (number INTEGER PRIMARY KEY, at INTEGER NOT NULL, level TEXT NOT NULL, message TEXT NOT NULL);
 )sql";
 
-constexpr std::array kSteps = {kVersion1};
+// A result that has a `seq` is found through its event id and its request, and costs no index (store/journal.h).
+// Those of format 1 have none, and its requests no lifetime. So three indexes are right as they stand, and only their
+// definitions change: the step then needs a few pages on a full disk, however large the queue. Section 7 of SQLite's
+// ALTER TABLE page has the method.
+//
+// requests_live has the deadlines that come from a lifetime, and all running requests. Those stand just before the
+// oldest others, so a drain changes one page of it.
+constexpr const char* kVersion2 = R"sql(
+ALTER TABLE requests ADD COLUMN from_lifetime INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE requests ADD COLUMN lifetime INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE requests ADD COLUMN result_position INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX requests_live ON requests (from_lifetime, state != 1, expires_at)
+  WHERE state <= 2 AND (from_lifetime OR state = 1);
+
+ALTER TABLE settings ADD COLUMN clock_wall INTEGER;
+ALTER TABLE settings ADD COLUMN clock_uptime INTEGER;
+ALTER TABLE settings ADD COLUMN clock_steady INTEGER;
+ALTER TABLE settings ADD COLUMN clock_unproven INTEGER;
+ALTER TABLE settings ADD COLUMN unwiped INTEGER;
+
+ALTER TABLE results ADD COLUMN seq INTEGER;
+PRAGMA writable_schema = ON;
+UPDATE sqlite_master SET sql = replace(sql, ' UNIQUE', '') WHERE name = 'results';
+UPDATE sqlite_master SET name = 'results_events', sql = 'CREATE INDEX results_events ON results (event_id)'
+  WHERE name = 'sqlite_autoindex_results_1';
+UPDATE sqlite_master SET sql = sql || ' WHERE seq IS NULL' WHERE name IN ('results_events', 'results_ids');
+UPDATE sqlite_master SET sql = sql || ' AND from_lifetime = 0' WHERE name = 'requests_expiring';
+PRAGMA writable_schema = RESET;
+)sql";
+
+constexpr std::array kSteps = {kVersion1, kVersion2};
 
 }  // namespace
 
@@ -143,18 +175,28 @@ int formatVersion(Database& database, std::span<const char* const> steps) {
   return version;
 }
 
-void migrate(Database& database, std::span<const char* const> steps) {
+void migrate(Database& database, std::span<const char* const> steps, const std::function<void()>& beforeCommit) {
   const auto missing = steps.subspan(static_cast<std::size_t>(formatVersion(database, steps)));
   if (missing.empty()) return;
   try {
     database.execute("BEGIN IMMEDIATE");
     for (const char* step : missing) database.execute(step);
+    if (beforeCommit) beforeCommit();
     database.execute("PRAGMA application_id = " + std::to_string(kApplicationId) +
                      "; PRAGMA user_version = " + std::to_string(steps.size()) + "; COMMIT");
   } catch (const StoreError&) {
     database.rollBack();
+    database.execute("PRAGMA writable_schema = RESET");
     throw;
   }
+}
+
+bool hasItsSchema(Database& database) {
+  const auto version = static_cast<std::size_t>(formatVersion(database));
+  Database model(":memory:", nullptr);
+  migrate(model, schemaSteps().first(version));
+  constexpr const char* kDefinitions = "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY sql";
+  return std::ranges::includes(database.column<std::string>(kDefinitions), model.column<std::string>(kDefinitions));
 }
 
 }  // namespace outbox

@@ -14,6 +14,9 @@ std::span<const char* const> schemaSteps();
 int formatVersion(Database& database, std::span<const char* const> steps = schemaSteps());
 
 /// Runs the steps that are missing, all in one transaction.
-void migrate(Database& database, std::span<const char* const> steps = schemaSteps());
+void migrate(Database& database, std::span<const char* const> steps = schemaSteps(),
+             const std::function<void()>& beforeCommit = nullptr);
+/// Whether every table and index is defined as its format says.
+bool hasItsSchema(Database& database);
 
 }  // namespace outbox

@@ -14,7 +14,7 @@ Conditions SettingsTable::load() {
     std::string origin;
     OriginTrouble trouble;
     rows.read(origin, trouble.notBefore, trouble.failures, trouble.probeAt);
-    conditions.origins->set(origin, trouble);
+    conditions.origins.set(origin, trouble);
   }
   return conditions;
 }
@@ -23,6 +23,24 @@ void SettingsTable::writeSwitches(const Conditions& conditions) {
   database_.run("UPDATE settings SET all_paused = ?, wifi_only = ?", conditions.allPaused, conditions.wifiOnly);
   database_.run("DELETE FROM paused_keys");
   for (const std::string& key : conditions.pausedKeys) database_.run("INSERT INTO paused_keys VALUES (?)", key);
+}
+
+std::optional<Now> SettingsTable::loadClock() {
+  // By position, as format 1 has no such columns, and they then read as NULL.
+  Query row = database_.query("SELECT * FROM settings");
+  if (!row.next()) return std::nullopt;
+  std::int64_t skipped = 0;
+  std::optional<Time> wall;
+  Now clock;
+  row.read(skipped, skipped, skipped, wall, clock.uptime, clock.steady, clock.unproven);
+  if (!wall) return std::nullopt;
+  clock.wall = *wall;
+  return clock;
+}
+
+void SettingsTable::writeClock(const Now& now) {
+  database_.run("UPDATE settings SET clock_wall = ?, clock_uptime = ?, clock_steady = ?, clock_unproven = ?", now.wall,
+                now.uptime, now.steady, now.unproven);
 }
 
 void SettingsTable::writeOrigin(const std::string& origin, const OriginTrouble& trouble) {

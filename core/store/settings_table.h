@@ -8,13 +8,15 @@
 
 namespace outbox {
 
-/// What is stored about the queue as a whole: its conditions, but for the network, and its warnings.
+/// What is stored about the queue as a whole: its conditions, but for the network, its clock and its warnings.
 class SettingsTable {
  public:
   explicit SettingsTable(Database& database) : database_(database) {}
 
   Conditions load();
   void writeSwitches(const Conditions& conditions);
+  std::optional<Now> loadClock();
+  void writeClock(const Now& now);
   void writeOrigin(const std::string& origin, const OriginTrouble& trouble);
   void eraseOrigin(const std::string& origin);
 

@@ -3,27 +3,25 @@
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <memory>
 #include <system_error>
 
 namespace outbox {
 namespace {
 
-StoreError damage(const std::string& cause) {
-  return StoreError("the queue's database is damaged (" + cause + "); its next start keeps all that can be read", true);
+int systemError(sqlite3* handle) {
+  const int code = sqlite3_errcode(handle);
+  return code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(handle) : 0;
 }
 
-StoreError failure(sqlite3* handle) {
-  const int code = sqlite3_errcode(handle);
-  std::string cause = sqlite3_errmsg(handle);
-  const int number = sqlite3_system_errno(handle);
-  if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && number != 0) {
-    cause += " (" + std::generic_category().message(number) + ')';
-  }
-  // In a sound file the project's own statements fit the schema and break no constraint.
-  const bool misfit = code == SQLITE_CONSTRAINT || (code == SQLITE_ERROR && !cause.starts_with("cannot "));
-  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || misfit) return damage(cause);
-  return StoreError("the queue's database failed: " + cause);
+std::string causeOfFailure(sqlite3* handle) {
+  const int number = systemError(handle);
+  return sqlite3_errmsg(handle) + (number != 0 ? " (" + std::generic_category().message(number) + ')' : "");
+}
+
+StoreError failure(const std::string& cause, bool full = false) {
+  return StoreError("the queue's database failed: " + cause, full ? StoreError::Cause::Full : StoreError::Cause::Other);
 }
 
 // SQLite takes a null pointer for NULL, not for an empty value.
@@ -68,13 +66,14 @@ void Query::take(std::string& text) {
   text.assign(bytes == nullptr ? std::string_view() : std::string_view(bytes, size));
 }
 
-Database::Database(const std::string& path, const char* vfs, std::function<void()> onDamage)
-    : onDamage_(std::move(onDamage)) {
+Database::Database(const std::string& path, const char* vfs, DamageHooks hooks) : hooks_(std::move(hooks)) {
   if (sqlite3_open_v2(path.c_str(), &handle_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, vfs) != SQLITE_OK) {
-    const std::string message = failure(handle_).what();
+    const std::string cause = causeOfFailure(handle_);
     sqlite3_close(handle_);
-    throw StoreError(message);
+    throw failure(cause);
   }
+  // Apple's SQLite has it on, and it forbids the changes to the schema that an upgrade and a repair make.
+  sqlite3_db_config(handle_, SQLITE_DBCONFIG_DEFENSIVE, 0, nullptr);
   // The other connection is this process's own, and holds a lock for one page of rows at most.
   sqlite3_busy_timeout(handle_, 5000);
 }
@@ -84,27 +83,63 @@ Database::~Database() {
   sqlite3_close(handle_);
 }
 
-void Database::check(int code) const {
+void Database::check(int code) {
   if (code == SQLITE_OK) return;
-  const StoreError error = failure(handle_);
-  if (error.damaged() && onDamage_) onDamage_();
-  throw StoreError(error);
+  code = sqlite3_errcode(handle_);
+  const std::string cause = causeOfFailure(handle_);
+  const int number = systemError(handle_);
+  require(code != SQLITE_CORRUPT && code != SQLITE_NOTADB, cause);
+  if ((code == SQLITE_ERROR || code == SQLITE_CONSTRAINT) && hooks_.isDamaged) require(!hooks_.isDamaged(*this), cause);
+  throw failure(cause, code == SQLITE_FULL || number == ENOSPC || number == EDQUOT);
 }
 
-void Database::require(bool sound, std::string_view otherwise) const {
+void Database::require(bool sound, std::string_view otherwise) {
   if (sound) return;
-  if (onDamage_) onDamage_();
-  throw damage(std::string(otherwise));
+  if (hooks_.onDamage) hooks_.onDamage();
+  throw StoreError(
+      "the queue's database is damaged (" + std::string(otherwise) + "); its next start keeps all that can be read",
+      StoreError::Cause::Damage);
 }
 
-void Database::checkIfAtMost(std::int64_t bytes) {
-  if (first<std::int64_t>("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size") > bytes) return;
-  const std::string finding = first<std::string>("PRAGMA integrity_check(1)").value_or("");
-  // SQLite also reports a page that the disk failed to read, which is no damage to the file.
-  const bool unread =
-      finding.find("get page") != std::string::npos || finding.find("get the page") != std::string::npos;
-  require(finding == "ok" || unread, std::string_view(finding).substr(finding.rfind('\n') + 1));
+std::optional<std::string> Database::findDamage() {
+  std::string finding = first<std::string>("PRAGMA integrity_check(1)").value_or("");
+  // SQLite has the same words for a wrong entry in a pointer map as for one that the disk failed to read.
+  if (finding.find("read ptrmap") != std::string::npos) {
+    execute("PRAGMA shrink_memory");
+    finding = first<std::string>("PRAGMA integrity_check(1)").value_or("");
+  }
+  // It also reports another page that the disk failed to read, which is no damage to the file.
+  for (const char* unread : {"get page", "get the page"}) {
+    if (finding.find(unread) != std::string::npos) return std::nullopt;
+  }
+  return finding == "ok" ? std::nullopt : std::optional(finding.substr(finding.rfind('\n') + 1));
 }
+
+// Through SQLite's own descriptor, as closing another would drop the process's locks on the file.
+sqlite3_file& Database::file() const {
+  sqlite3_file* file = nullptr;
+  sqlite3_file_control(handle_, "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
+  return *file;
+}
+
+std::int64_t Database::fileBytes() {
+  sqlite3_int64 size = 0;
+  if (file().pMethods->xFileSize(&file(), &size) != SQLITE_OK) throw failure("its size cannot be read");
+  return size;
+}
+
+void Database::growFile(std::int64_t bytes) {
+  // The hint is heeded only while a chunk size is set, which would also keep the file from shrinking.
+  int chunk = 1;
+  sqlite3_int64 size = bytes;
+  sqlite3_file_control(handle_, "main", SQLITE_FCNTL_CHUNK_SIZE, &chunk);
+  const int code = sqlite3_file_control(handle_, "main", SQLITE_FCNTL_SIZE_HINT, &size);
+  chunk = 0;
+  sqlite3_file_control(handle_, "main", SQLITE_FCNTL_CHUNK_SIZE, &chunk);
+  if (code != SQLITE_OK) throw failure("it cannot grow, as the disk is full or failing", true);
+}
+
+void Database::cutFile(std::int64_t bytes) noexcept { file().pMethods->xTruncate(&file(), bytes); }
 
 void Database::execute(const std::string& sql) { check(sqlite3_exec(handle_, sql.c_str(), nullptr, nullptr, nullptr)); }
 
@@ -149,7 +184,12 @@ void Database::checkpointOnClose(bool enabled) {
 
 void Database::eraseForGood() {
   execute("PRAGMA secure_delete = ON; PRAGMA max_page_count = " + std::to_string(PageWiper::kMaxPages));
-  if (first<int>("PRAGMA auto_vacuum") == 0) wiper_.emplace(handle_);
+  if (!wiper_) wiper_.emplace(file());
+  wiper_->setLayout(static_cast<int>(pageBytes()), first<int>("PRAGMA auto_vacuum") != 0);
+}
+
+void Database::stopWiping() {
+  if (wiper_) wiper_->setLayout(0, false);
 }
 
 }  // namespace outbox

@@ -15,6 +15,7 @@
 #include "store/page_wiper.h"
 
 struct sqlite3;
+struct sqlite3_file;
 struct sqlite3_stmt;
 
 namespace outbox {
@@ -22,13 +23,19 @@ namespace outbox {
 /// SQLite failed, so the open transaction is lost. Its code is Storage.
 class StoreError : public Error {
  public:
-  explicit StoreError(const std::string& message, bool damaged = false)
-      : Error(ErrorCode::Storage, message), damaged_(damaged) {}
-  /// The file's content is at fault, so trying again is of no use.
-  [[nodiscard]] bool damaged() const { return damaged_; }
+  enum class Cause {
+    Other,
+    Full,    ///< A smaller transaction may fit.
+    Damage,  ///< The file's content is at fault, so trying again is of no use.
+  };
+
+  explicit StoreError(const std::string& message, Cause cause = Cause::Other)
+      : Error(ErrorCode::Storage, message), cause_(cause) {}
+  [[nodiscard]] Cause cause() const { return cause_; }
+  [[nodiscard]] bool damaged() const { return cause_ == Cause::Damage; }
 
  private:
-  bool damaged_;
+  Cause cause_;
 };
 
 /// Bytes to store as they are, not as text.
@@ -75,7 +82,8 @@ class Query {
   void bind(int index, std::string_view text);
   void bind(int index, Blob blob);
   void bind(int index, std::nullopt_t /*null*/);
-  void bind(int index, Time time) { bind(index, static_cast<std::int64_t>(time.time_since_epoch().count())); }
+  void bind(int index, Duration span) { bind(index, static_cast<std::int64_t>(span.count())); }
+  void bind(int index, Time time) { bind(index, time.time_since_epoch()); }
   template <class T>
     requires std::is_enum_v<T>
   void bind(int index, T value) {
@@ -89,6 +97,7 @@ class Query {
   std::int64_t takeNumber();
   bool takeNull();
   void take(std::string& text);
+  void take(Duration& span) { span = Duration(takeNumber()); }
   void take(Time& time) { time = Time(Duration(takeNumber())); }
   template <class T>
     requires std::is_enum_v<T> || std::integral<T>
@@ -110,8 +119,15 @@ class Query {
 /// found again by the address of its text, so `sql` must be a literal or another constant.
 class Database {
  public:
-  /// `onDamage` is called before a StoreError that is damaged() is thrown.
-  Database(const std::string& path, const char* vfs, std::function<void()> onDamage = nullptr);
+  struct DamageHooks {
+    /// Asked when a statement does not fit the schema or breaks a constraint. Unless it says that the file is
+    /// damaged, the fault is the statement's.
+    std::function<bool(Database&)> isDamaged;
+    /// Called before a StoreError that is damaged() is thrown.
+    std::function<void()> onDamage;
+  };
+
+  Database(const std::string& path, const char* vfs, DamageHooks hooks = {});
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();
@@ -154,9 +170,18 @@ class Database {
   void copyRows(const std::string& sql, Database& target, const std::string& table, std::int64_t& position);
 
   /// For damage that SQLite does not notice as it goes, such as an index that disagrees with its table.
-  void require(bool sound, std::string_view otherwise) const;
-  /// Looks for damage in all pages and indexes, unless the database is larger.
-  void checkIfAtMost(std::int64_t bytes);
+  void require(bool sound, std::string_view otherwise);
+  /// Looks at all pages and indexes, and gives the first fault.
+  std::optional<std::string> findDamage();
+
+  [[nodiscard]] std::int64_t pageBytes() { return first<std::int64_t>("PRAGMA page_size").value_or(0); }
+  /// All pages, the free ones too, as the open transaction has them.
+  [[nodiscard]] std::int64_t bytes() { return first<std::int64_t>("PRAGMA page_count").value_or(0) * pageBytes(); }
+  /// The size of the database file, which may lag behind the WAL.
+  [[nodiscard]] std::int64_t fileBytes();
+  /// These two take room on the disk for the file, and give back what it holds beyond `bytes`.
+  void growFile(std::int64_t bytes);
+  void cutFile(std::int64_t bytes) noexcept;
 
   /// Whether the open transaction has written anything.
   [[nodiscard]] bool writing() const;
@@ -165,16 +190,19 @@ class Database {
   void checkpointOnClose(bool enabled);
   /// From now on, what is erased is gone from the database file after the next checkpoint.
   void eraseForGood();
+  /// For a change of the page size, which the wiping cannot follow. eraseForGood() takes it up again.
+  void stopWiping();
 
  private:
   friend class Query;
   /// Throws unless it is SQLITE_OK.
-  void check(int code) const;
+  void check(int code);
+  [[nodiscard]] sqlite3_file& file() const;
   sqlite3_stmt* prepared(const char* sql);
   [[nodiscard]] std::int64_t lastChanges() const;
 
   sqlite3* handle_ = nullptr;
-  std::function<void()> onDamage_;
+  DamageHooks hooks_;
   std::unordered_map<const char*, sqlite3_stmt*> statements_;
   std::optional<PageWiper> wiper_;
 };

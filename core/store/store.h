@@ -17,13 +17,17 @@ namespace outbox {
 /// The one writing connection, and the two strengths of commit.
 class Store {
  public:
-  /// Opens the database and brings it to this release's format. Throws Error (Storage).
+  /// Opens the database. One of an earlier format can be read, and is upgraded by begin(). Throws Error (Storage).
   Store(const Folder& folder, Time now);
+
+  /// Whether the first begin() will take more than a moment.
+  [[nodiscard]] bool upgradeIsLong() const { return upgradeIsLong_; }
 
   /// A durable transaction survives a power cut, and so does every one before it. Any other survives a
   /// killed process.
   void begin(bool durable);
-  void commit();
+  /// If the transaction has written anything, the clock is stored with it, unless it was a moment ago.
+  void commit(const Now& now);
   /// Also makes room for the next transaction, in case the disk is full.
   void rollBack() noexcept;
 
@@ -32,23 +36,39 @@ class Store {
   void requireReserves();
   /// While this holds, a full disk cannot keep a turn from committing at its second try.
   [[nodiscard]] bool hasResultsReserve() const { return resultsReserve_.whole(); }
-  /// Room that is kept from results, so that the calls which erase them still work when they have filled the disk.
-  void releaseCallsReserve() noexcept { callsReserve_.release(); }
-  void retakeCallsReserve() noexcept;
+  /// Between these two, transactions have room that is kept from results, so that calls still go through when results
+  /// have filled the disk.
+  void beginTightMode() noexcept;
+  void endTightMode() noexcept;
+  /// For a row that is larger than that room: overwriting it would need as much in the WAL. The next transaction leaves
+  /// the pages that it frees as they are, and they are then cut off the file. It must do nothing but erase, as a row
+  /// that it wrote could keep their bytes behind its own.
+  void eraseWithoutWipingOnce() { nextLeavesUnwiped_ = true; }
 
   /// Something secret was erased or overwritten, and is still in the WAL.
   void markForScrub() { needsScrub_ = true; }
   [[nodiscard]] bool needsScrub() const { return needsScrub_; }
-  /// Outside a transaction: removes erased bytes from the files.
-  void scrub();
+  /// Outside a transaction: removes erased bytes from the files, and gives free space back in at most this many steps.
+  /// If much is left to give, it still needsScrub().
+  void scrub(int shrinkSteps = 1);
 
  private:
   bool empty();
+  void takeRoomToGrow(std::int64_t margin);
+  void cutOffUnwipedPages();
   void tryToTakeReserves();
 
   /// At first, whether the last process left a WAL.
   bool needsScrub_;
   std::unique_ptr<Database> database_;
+  bool upgraded_;
+  bool upgradeIsLong_;
+  std::optional<Now> storedClock_;
+  std::optional<std::int64_t> sizeBeforeGrowth_;
+  bool tight_ = false;
+  bool nextLeavesUnwiped_ = false;
+  bool leavesUnwiped_ = false;
+  bool hasUnwiped_ = needsScrub_;
   bool unflushed_ = false;
   bool durable_ = true;
   Reserve resultsReserve_;

@@ -8,13 +8,13 @@
 
 namespace outbox {
 
-/// What a later process must know of a task that was handed to the transport.
+/// What a later process must know of a task that outlives this one.
 struct StoredTask {
   TaskKey key;
   int attempt = 0;
   int credentials = 0;          ///< The record's, when the task was made.
   std::int64_t bodyBytes = 0;   ///< How many of the request's bytes it carries.
-  std::optional<Time> startAt;  ///< Set for a task that was made ahead of its time.
+  std::optional<Time> startAt;  ///< On the wall clock, for a task that was made ahead of its time.
   bool madeInBackground = false;
   bool missed = false;  ///< A launch did not find it among the system's tasks.
 };

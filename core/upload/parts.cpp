@@ -46,18 +46,18 @@ class Parts final : public Upload {
   }
 
   Verdict answered(int step, const std::string& /*url*/, const Response& response, Verdict verdict) override {
-    if (verdict.kind != Verdict::Kind::Accept) return verdict;
+    if (verdict.kind != Verdict::Kind::Accept || !of_.table.isPending(of_.record.seq, step)) return verdict;
     const std::string* etag = findHeader(response, "etag");
-    if (of_.table.acceptPart(of_.record.seq, step,
-                             {response.status, etag != nullptr ? std::optional(*etag) : std::nullopt})) {
-      const Range range = part(step).range;
-      of_.record.acceptedBytes += range.end - range.start;
-    }
+    of_.progress.acceptedPart = {step, {response.status, etag != nullptr ? std::optional(*etag) : std::nullopt}};
+    const Range range = part(step).range;
+    of_.progress.acceptedBytes += range.end - range.start;
     return verdict;
   }
 
   bool finished() override {
-    return of_.record.acceptedBytes == of_.record.totalBytes && of_.table.pendingParts(of_.record.seq, 1).empty();
+    // The table has not heard yet of a part that was accepted just now.
+    return of_.progress.acceptedBytes == of_.record.totalBytes &&
+           of_.table.pendingParts(of_.record.seq, 2).size() == (of_.progress.acceptedPart ? 1U : 0U);
   }
 
  private:

@@ -15,17 +15,17 @@ constexpr int kCreate = 0;
 constexpr int kAskOffset = 1;
 constexpr int kAppend = 2;
 
-/// Record::uploadState. The offset itself is Record::acceptedBytes.
+/// UploadProgress::state. The offset itself is UploadProgress::acceptedBytes.
 struct Session {
   std::string location;      ///< Empty until the upload is created.
   bool offsetKnown = false;  ///< False from the moment a PATCH leaves until it is accepted.
   int restarts = 0;
   bool foreign = false;  ///< Its creation was redirected, and it lies at another origin than the caller named.
 
-  static Session of(const Record& record) {
-    if (record.uploadState.empty()) return {};
+  static Session of(const UploadProgress& progress) {
+    if (progress.state.empty()) return {};
     try {
-      const Json json = Json::parse(record.uploadState);
+      const Json json = Json::parse(progress.state);
       const Field state(json);
       return {state["location"].as<std::string>(), state["offsetKnown"].as<bool>(), state["restarts"].as<int>(),
               state["foreign"].as<bool>()};
@@ -34,11 +34,11 @@ struct Session {
     }
   }
 
-  void storeIn(Record& record) const {
+  void storeIn(UploadProgress& progress) const {
     JsonWriter json;
     json.open('{').field("location", location).field("offsetKnown", offsetKnown).field("restarts", restarts);
     json.field("foreign", foreign).close('}');
-    record.uploadState = json.take();
+    progress.state = json.take();
   }
 };
 
@@ -50,7 +50,7 @@ std::optional<std::int64_t> numberIn(const Response& response, const std::string
 class TusUpload final : public Upload {
  public:
   explicit TusUpload(const Subject& subject)
-      : of_(subject), options_(subject.content.request.tus.value_or(Tus())), session_(Session::of(subject.record)) {}
+      : of_(subject), options_(subject.content.request.tus.value_or(Tus())), session_(Session::of(subject.progress)) {}
 
   std::vector<int> due(const std::vector<int>& busy) override {
     if (!busy.empty() || finished()) return {};
@@ -93,7 +93,7 @@ class TusUpload final : public Upload {
     return step == kAppend && numberIn(response, "upload-offset") == size();
   }
 
-  bool finished() override { return session_.offsetKnown && of_.record.acceptedBytes == size(); }
+  bool finished() override { return session_.offsetKnown && of_.progress.acceptedBytes == size(); }
 
   bool forgetServer() override {
     if (session_.location.empty()) return false;
@@ -121,14 +121,14 @@ class TusUpload final : public Upload {
 
   void attachChunk(Step& step) {
     FileRange range = of_.files.file(of_.record, of_.content, 0);
-    range.offset = of_.record.acceptedBytes;
+    range.offset = of_.progress.acceptedBytes;
     range.length = std::min({size() - range.offset, options_.chunkBytes.value_or(INT64_MAX), of_.window.bytes});
     step.body = {range};
     step.ownHeaders.push_back({"Upload-Offset", std::to_string(range.offset)});
     step.ownHeaders.push_back({"Content-Type", "application/offset+octet-stream"});
     step.keySuffix += '-' + std::to_string(range.offset);
     session_.offsetKnown = false;
-    session_.storeIn(of_.record);
+    session_.storeIn(of_.progress);
   }
 
   Verdict takeLocation(const std::string& url, const Response& response) {
@@ -159,23 +159,23 @@ class TusUpload final : public Upload {
     if (const auto length = numberIn(response, "upload-length"); length && *length != size()) {
       return startAnew(Verdict::http(Kind::Fail, response, "Upload-Length is " + std::to_string(*length) + file));
     }
-    if (step == kAppend && *offset <= of_.record.acceptedBytes) {
+    if (step == kAppend && *offset <= of_.progress.acceptedBytes) {
       return Verdict::http(Kind::Retry, response, "the tus server took no bytes");
     }
     return moveTo(*offset);
   }
 
   Verdict moveTo(std::int64_t offset) {
-    of_.record.acceptedBytes = offset;
+    of_.progress.acceptedBytes = offset;
     session_.offsetKnown = true;
-    session_.storeIn(of_.record);
+    session_.storeIn(of_.progress);
     return {};
   }
 
   Verdict startAnew(Verdict verdict) {
-    of_.record.acceptedBytes = 0;
+    of_.progress.acceptedBytes = 0;
     session_ = {"", false, session_.restarts + 1};
-    session_.storeIn(of_.record);
+    session_.storeIn(of_.progress);
     return verdict;
   }
 

@@ -3,14 +3,23 @@
 
 namespace outbox {
 
+namespace {
+
 std::unique_ptr<Upload> makeUpload(const Upload::Subject& subject) {
   if (subject.content.request.tus) return tusUpload(subject);
   if (subject.content.request.complete) return s3Upload(subject);
   return subject.content.partCount > 0 ? partsUpload(subject) : singleUpload(subject);
 }
 
-std::int64_t payloadBytes(const Record& record, const Content& content, const BodyFiles& files) {
-  if (content.request.form) return sizeOf(multipartBody(*content.request.form, record, content, files));
+}  // namespace
+
+StoredUpload::StoredUpload(const Record& record, ContentTable& table, const BodyFiles& files, Window window)
+    : content(table.load(record.seq)),
+      progress{record.acceptedBytes, record.uploadState},
+      upload_(makeUpload({record, progress, content, table, files, window})) {}
+
+std::int64_t payloadBytes(const Content& content, const BodyFiles& files) {
+  if (content.request.form) return sizeOf(multipartBody(*content.request.form, Record(), content, files));
   return content.files.empty() ? content.dataBytes.value_or(0) : content.files[0].size;
 }
 

@@ -30,12 +30,13 @@ struct Window {
 };
 
 /// How a request becomes exchanges. An Upload is made for one decision and keeps nothing itself: what it
-/// learns goes into the record, which the caller saves, and into the request's parts. Steps have numbers
+/// learns goes into Subject::progress, which the caller passes on in an event. Steps have numbers
 /// from 0, which tasks carry across releases. Any call may throw DamagedRow.
 class Upload {
  public:
   struct Subject {
-    Record& record;
+    const Record& record;
+    UploadProgress& progress;
     const Content& content;
     ContentTable& table;
     const BodyFiles& files;
@@ -63,9 +64,22 @@ class Upload {
   virtual Response forResult(Response last) { return last; }
 };
 
-std::unique_ptr<Upload> makeUpload(const Upload::Subject& subject);
+/// A stored request's Upload, with what that works on. `record` must outlive it.
+class StoredUpload {
+ public:
+  StoredUpload(const Record& record, ContentTable& table, const BodyFiles& files, Window window = {});
+  StoredUpload(const StoredUpload&) = delete;
+  StoredUpload& operator=(const StoredUpload&) = delete;
+  Upload* operator->() { return upload_.get(); }
+
+  const Content content;
+  UploadProgress progress;
+
+ private:
+  std::unique_ptr<Upload> upload_;
+};
 
 /// What Row::totalBytes shows.
-std::int64_t payloadBytes(const Record& record, const Content& content, const BodyFiles& files);
+std::int64_t payloadBytes(const Content& content, const BodyFiles& files);
 
 }  // namespace outbox

@@ -29,7 +29,7 @@ def test_100000_in_a_held_lane_cost_other_requests_nothing(optimised, server):
         tracer = ["strace", "-f", "-e", "trace=pread64"]
         command = [*tracer, *optimised.command("run", "--until-idle")]
         trace = subprocess.run(command, env=optimised.env, capture_output=True, text=True, check=True).stderr
-        return len(re.findall(r"= 4096$", trace, re.MULTILINE))
+        return len(re.findall(r"= 2048$", trace, re.MULTILINE))
 
     optimised.add({"lane": "held", "url": server.script("/head", 401)})
     optimised.drain()

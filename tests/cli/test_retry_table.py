@@ -210,3 +210,13 @@ def test_an_origin_that_is_down_is_probed_by_one_request_and_holds_up_no_other(o
     server.start()
     outbox.drain()
     assert len(outbox.results()) == len(server.seen) + 1 == 51
+
+
+def test_the_callers_rules_decide_before_the_default_table(outbox, server):
+    retry = QUICK | {"fail": [{"status": 403}], "transient": [{"status": 500, "maxRetries": 2}]}
+    server.script("/forbidden", 403)
+    server.script("/broken", 500, 500, 500)
+    outbox.add(*({"url": server.url(path), "retry": retry} for path in ("/forbidden", "/broken")))
+    outbox.drain()
+    ends = [(result["error"]["response"]["status"], result["attempts"]) for result in outbox.results()]
+    assert ends == [(403, 1), (500, 3)]

@@ -8,12 +8,11 @@ import os
 import random
 import re
 import sqlite3
-import subprocess
 import threading
 import time
 from collections import Counter, defaultdict
 
-from driver import MACOS, tiling
+from driver import tiling
 from loopback import reply
 
 GIB = 1 << 30
@@ -82,13 +81,6 @@ def test_never_more_than_the_concurrency_is_open_also_across_a_kill(optimised, s
     assert (max(most.values()), len(optimised.results())) == (3, 2000)
 
 
-def peak_memory(outbox, *args):
-    """In bytes, as GNU time reports it. A child of this process would inherit its figure."""
-    command = ["gtime" if MACOS else "/usr/bin/time", "-f", "%M", *outbox.command(*args)]
-    done = subprocess.run(command, cwd=outbox.folder, env=outbox.env, capture_output=True, check=True, text=True)
-    return int(done.stderr.split()[-1]) << 10
-
-
 def test_one_gib_arrives_whole_and_in_parts_within_32_mib(optimised, server, tmp_path):
     part_size = 64 << 20
     whole, parts = hashlib.sha256(), []
@@ -105,8 +97,8 @@ def test_one_gib_arrives_whole_and_in_parts_within_32_mib(optimised, server, tmp
     ]
     for request in requests:
         (tmp_path / "request").write_text(json.dumps(request))
-        assert peak_memory(optimised, "add", "request") <= 32 << 20
-    assert peak_memory(optimised, "run", "--until-idle") <= 32 << 20
+        assert optimised.peak_memory("add", "request") <= 32 << 20
+    assert optimised.peak_memory("run", "--until-idle") <= 32 << 20
     assert [result["kind"] for result in optimised.results("--ack")] == ["completed"] * 2
     assert [seen.hash.digest() for seen in server.on("/whole")] == [whole.digest()]
     assert [seen.hash.digest() for n in range(len(parts)) for seen in server.on(f"/p/{n}")] == parts
@@ -127,7 +119,7 @@ def test_lengths_and_progress_are_right_past_4_gib(optimised, server, tmp_path):
         seen.answer()
 
     optimised.add({"id": "a", "url": server.script("/a", skim), "file": "sparse", "fileMode": "reference"})
-    assert peak_memory(optimised, "run", "--until-idle") <= 32 << 20
+    assert optimised.peak_memory("run", "--until-idle") <= 32 << 20
     assert endings == [(5 * GIB, b"end")]
     assert optimised.row("a")["totalBytes"] == 5 * GIB
 

@@ -79,10 +79,12 @@ TEST(JsonTexts, KeepHalfAnEmojiAsJavaScriptWroteIt) {
   for (const char* text : {R"(\ud83d)", R"("\ud83)", R"("\ud8zz")"}) EXPECT_THROW(JsonText::parse(text), Error) << text;
 }
 
-TEST(JsonTexts, HalfAnEmojiOutsideDataAndVarsBecomesAReplacementCharacter) {
-  const auto request = fromJson<Request>(
-      R"({"id":"\ud83d","vars":"\ud83e","form":[{"name":"a","string":"b\ude00"}],"data":{"c":"\ud83c"}})");
-  EXPECT_EQ(request.id, "�");
+TEST(JsonTexts, HalfAnEmojiIsReplacedInAFormAndRefusedInAName) {
+  const auto request =
+      fromJson<Request>(R"({"vars":"\ud83e","form":[{"name":"a","string":"b\ude00"}],"data":{"c":"\ud83c"}})");
+  for (const char* json : {R"({"id":"\ud83d"})", R"({"data":1,"lane":"\ud83d"})", R"({"headers":{"\ud83d":"a"}})"}) {
+    EXPECT_THROW(fromJson<Request>(json), Error) << json;
+  }
   EXPECT_EQ(request.vars.str(), R"("\ud83e")");
   EXPECT_EQ(request.form, (std::vector<FormField>{{"a", "b�"}}));
   EXPECT_EQ(request.data.value_or(JsonText()).str(), R"({"c":"\ud83c"})");

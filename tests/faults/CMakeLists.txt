@@ -9,24 +9,33 @@ target_link_libraries(simulator_main PUBLIC sim)
 add_executable(simulator)
 target_link_libraries(simulator PRIVATE simulator_main)
 
-add_executable(disk_tests damage_test.cpp full_disk_test.cpp io_test.cpp)
+add_executable(disk_tests damage_test.cpp full_disk_test.cpp io_test.cpp space_test.cpp upgrade_test.cpp)
+file(ARCHIVE_EXTRACT INPUT "${PROJECT_SOURCE_DIR}/tests/fixtures/queues/format-1.tar.xz"
+     DESTINATION "${PROJECT_BINARY_DIR}/format-1")
+configure_file("${PROJECT_SOURCE_DIR}/tests/fixtures/queues/grow-format-1.sql" "${PROJECT_BINARY_DIR}" COPYONLY)
 outbox_configure(disk_tests)
-target_link_libraries(disk_tests PRIVATE sim GTest::gtest_main)
+target_link_libraries(disk_tests PRIVATE sim outbox_curl GTest::gtest_main)
 
 find_library(RAPIDCHECK rapidcheck REQUIRED)
 add_executable(property_test property_test.cpp)
 outbox_configure(property_test)
 target_link_libraries(property_test PRIVATE test_support "${RAPIDCHECK}" GTest::gtest_main)
 
-# The simulator over a core with one fault put in. Its own object comes before the core's, and so replaces it
-# where nothing is inlined.
-function(add_mutant name file right wrong)
-  set(original "${PROJECT_SOURCE_DIR}/core/${file}")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${original}")
-  file(READ "${original}" source)
-  string(REPLACE "${right}" "${wrong}" source "${source}")
-  file(GENERATE OUTPUT ${name}.cpp CONTENT "${source}")
-  add_executable(${name} "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp")
+# The simulator over a core with one fault put in: add_mutant(NAME [FILE RIGHT WRONG]...). Its own objects come
+# before the core's, and so replace them where nothing is inlined.
+function(add_mutant name)
+  add_executable(${name})
+  math(EXPR last "${ARGC} - 1")
+  foreach(file RANGE 1 ${last} 3)
+    math(EXPR right "${file} + 1")
+    math(EXPR wrong "${file} + 2")
+    set(original "${PROJECT_SOURCE_DIR}/core/${ARGV${file}}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${original}")
+    file(READ "${original}" source)
+    string(REPLACE "${ARGV${right}}" "${ARGV${wrong}}" source "${source}")
+    file(GENERATE OUTPUT ${name}_${file}.cpp CONTENT "${source}")
+    target_sources(${name} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${name}_${file}.cpp")
+  endforeach()
   outbox_configure(${name})
   target_link_libraries(${name} PRIVATE simulator_main)
   target_link_options(${name} PRIVATE LINKER:--allow-multiple-definition)
@@ -34,8 +43,15 @@ endfunction()
 
 if(CMAKE_CXX_FLAGS_DEBUG MATCHES sanitize)
   add_mutant(without_flush store/store.cpp "synchronous = FULL" "synchronous = NORMAL")
-  add_mutant(told_before_commit queue/delivery.cpp "context_.announcer.reply(answer, journal" "answer.resolve(journal")
-  add_mutant(without_relaunch_wait queue/recovery.cpp "std::chrono::seconds(10)" "std::chrono::seconds(0)")
+  add_mutant(told_before_commit queue/delivery/result_waiters.cpp ".at(0)));" ".at(0))); answer.send();")
+  # A URL that is too long once it is encoded passes the check, and is refused after the request it replaces is erased.
+  add_mutant(destroyed_by_refusal
+             rules/validation.cpp "if (!request.url.empty())" "if (!request.url.empty() && request.url.size() < 20000)"
+             queue/intake/intake.cpp "RecordTerms terms = termsOf(given);"
+             "RecordTerms terms = [&] { try { return termsOf(given); } catch (const Error&) { \
+              if (stored.seq != 0) writer_.apply(stored, event::Cleared()); throw; } }();")
+  add_mutant(without_room_to_grow store/store.cpp "if (needed <= size) return;" "return;")
+  add_mutant(without_relaunch_wait queue/transfer/background_strategy.cpp "std::chrono::seconds(10)" "std::chrono::seconds(0)")
 endif()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)

@@ -10,9 +10,11 @@
 namespace outbox::sim {
 namespace {
 
+using testing::AllOf;
 using testing::HasSubstr;
+using testing::Not;
 
-constexpr std::size_t kPage = 4096;
+constexpr std::size_t kPage = 2048;
 constexpr std::size_t kRequests = 60;
 
 /// A killed queue of requests that each hold the only copy of a file. Half are in one lane, some are running, and one
@@ -178,6 +180,30 @@ TEST(Damage, ARepairSendsNoRequestThatHasAResultAndTakesTheReservesAgain) {
     EXPECT_EQ(stored.start(), "");
     EXPECT_EQ(stored.completed, kRequests);
   }
+}
+
+TEST(Damage, AStatementThatFailsInASoundDatabaseIsNone) {
+  Stored stored;
+  Database("/queue/outbox.db", stored.disk.sqliteVfs())
+      .execute("CREATE TRIGGER fault BEFORE INSERT ON contents BEGIN SELECT RAISE(ABORT, 'a fault in SQL'); END");
+  EXPECT_THAT(stored.start(), AllOf(HasSubstr("a fault in SQL"), Not(HasSubstr("damaged"))));
+  EXPECT_FALSE(stored.disk.find("/queue/outbox.damaged"));
+}
+
+TEST(Damage, AStatementThatFailsOnAChangedSchemaIs) {
+  Stored stored;
+  stored.damage([](std::string& bytes) { bytes[bytes.find("owns_files")] = 'p'; });
+  EXPECT_THAT(stored.start(), HasSubstr("is damaged"));
+  EXPECT_EQ(stored.start(), "");
+  EXPECT_GE(stored.completed, kRequests);
+}
+
+TEST(Damage, AWrongPointerMapIsFoundAtTheStart) {
+  Stored stored;
+  stored.damage([](std::string& bytes) { bytes.replace(kPage, kPage, kPage, '\0'); });
+  EXPECT_THROW(stored.rig.open(), Error);
+  EXPECT_EQ(stored.start(), "");
+  EXPECT_EQ(stored.completed, kRequests);
 }
 
 TEST(Damage, TheWalOfADatabaseThatWasEmptiedIsKept) {

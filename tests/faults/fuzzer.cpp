@@ -61,7 +61,7 @@ class Served {
 
 /// What is accepted must be stored in a form that reads back the same, and must not break out of its header.
 void fuzzRequest(std::string_view text) {
-  const Request request = checkedRequest(fromJson<Request>(text), {}, Time(std::chrono::hours(500'000)));
+  const Request request = checkedRequest(fromJson<Request>(text), {});
   require(request.url.find_first_of("\r\n ") == std::string::npos);
   for (const Header& header : request.headers)
     require((header.name + header.value).find_first_of("\r\n") == std::string::npos);

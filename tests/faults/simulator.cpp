@@ -16,7 +16,8 @@ class Life {
     for (Event& event : events_) event.weight = event.always || below(4) > 0 ? event.weight : 0;
   }
 
-  void run() {
+  /// Gives its digest.
+  std::uint64_t run() {
     int total = 0;
     for (const Event& event : events_) total += event.weight;
     for (int left = 40 + below(120); left > 0; --left) {
@@ -28,6 +29,7 @@ class Life {
       if (world_.up() && below(3) > 0) world_.settle();
     }
     world_.calmDown();
+    return world_.digest;
   }
 
  private:
@@ -51,7 +53,9 @@ class Life {
       order.lane = anyOf(std::array{"x", "y"});
       order.id = order.lane + std::to_string(world_.checker.orders.size());
     }
-    order.expiresAt = world_.rig.now + anyOf(std::array<Duration, 4>{40s, 336h, 336h, 336h});
+    const Duration lifetime = anyOf(std::array<Duration, 4>{40s, 336h, 336h, 336h});
+    order.expiresAt = world_.rig.now + lifetime;
+    if (below(2) == 0) order.lifetime = lifetime;
     world_.enqueue(order);
   }
 
@@ -68,13 +72,29 @@ class Life {
     using enum World::Mood;
     const std::vector<Task> due = world_.dueTasks();
     if (due.empty()) return;
-    world_.serve(anyOf(due), anyOf(std::array{Willing, Willing, Willing, Willing, Willing, Willing, Willing, Busy,
-                                              Throttling, Refusing, Unreachable, LosesAnswer}));
+    const Task task = anyOf(due);
+    world_.serve(task, anyOf(std::array{Willing, Willing, Willing, Willing, Willing, Willing, Willing, Busy, Throttling,
+                                        Refusing, Unreachable, LosesAnswer, Redirecting}));
   }
 
   void deliverOne() {
-    if (!world_.outcomes.empty())
-      world_.deliver(static_cast<std::size_t>(below(world_.outcomes.size())), below(8) == 0);
+    if (world_.outcomes.empty()) return;
+    const auto index = static_cast<std::size_t>(below(world_.outcomes.size()));
+    world_.deliver(index, below(8) == 0);
+  }
+
+  void failWithin(int calls, int forGoodOneIn) {
+    const int skip = below(calls);
+    world_.disk.failAfter(skip, below(forGoodOneIn) == 0);
+  }
+
+  void setClock() { world_.setClock(anyOf(std::array<Duration, 4>{-1h, -2s, 5h, 400h})); }
+
+  /// Only work that is larger than the queue's reserves has to be removed in steps, and it is slow to play.
+  void fillDisk() {
+    const bool large = below(24) == 0;
+    world_.fillWithWork(large ? 4'500'000 : below(150'000));
+    if (large || below(3) == 0) world_.removeAllWork(static_cast<World::Removal>(below(3)));
   }
 
   void crash() {
@@ -95,10 +115,11 @@ class Life {
     if (outlives() && below(6) == 0) world_.stopAllTasks();
     if (below(6) == 0 && !world_.outcomes.empty()) world_.outcomes.pop_back();
     world_.rig.now += anyOf(std::array<Duration, 3>{0s, 5s, 3min});
+    if (below(16) == 0) setClock();
     if (below(2) == 0) {
       world_.launchCalmly(Duration(below(9000)));
     } else {
-      if (below(4) == 0) world_.disk.failAfter(below(60), below(2) == 0);
+      if (below(4) == 0) failWithin(60, 2);
       if (!world_.launch()) world_.crash(below(2) == 0);
     }
     if (world_.up()) world_.readResults(false);
@@ -116,6 +137,11 @@ class Life {
       {3, [&] { withEarlier(true, [&](const Order& order) { world_.retry(order.id); }); }},
       {3, [&] { withEarlier(false, [&](const Order& order) { world_.cancel(order.id); }); }},
       {5, [&] { withEarlier(false, [&](const Order& order) { world_.waitFor(order.id); }); }},
+      {2, [&] { withEarlier(false, [&](const Order& order) { world_.renewUrls(order.id); }); }},
+      {2,
+       [&] {
+         withEarlier(false, [&](const Order& order) { world_.callWrongly(order.id, below(World::kInvalidCalls)); });
+       }},
       {6, [&] { world_.readResults(below(3) > 0); }},
       {3, [&] { world_.setPaused(below(3) == 0); }},
       {3, [&] { world_.renewToken(); }},
@@ -127,14 +153,10 @@ class Life {
       {1, [&] { (void)world_.queue().setWifiOnly(below(2) == 0), world_.step(); }},
       {4, [&] { world_.step(); }},
       {2, [&] { world_.rig.holdJobs = below(3) == 0; }},
-      {1,
-       [&] {
-         world_.rig.now += anyOf(std::array<Duration, 4>{-1h, -2s, 5h, 400h});
-         world_.checker.clockJumped();
-         world_.step();
-       }},
-      {2, [&] { world_.disk.failAfter(below(40), below(3) == 0); }},
+      {1, [&] { setClock(); }},
+      {2, [&] { failWithin(40, 3); }},
       {1, [&] { world_.disk.fill(below(20'000)); }},
+      {1, [&] { fillDisk(); }},
       {4, [&] { world_.disk.heal(); }, true},
       {1, [&] { world_.close(); }},
       {5, [&] { crash(); }},
@@ -142,10 +164,10 @@ class Life {
   };
 };
 
-/// A seed replays only in the same program, as GCC's and Clang's builds play it differently.
-bool survives(std::string_view program, std::uint64_t seed, std::ostream* log) {
+/// Adds the life's digest to `digest`. Every compiler must give the same, so no call here draws twice in its arguments.
+bool survives(std::string_view program, std::uint64_t seed, std::ostream* log, std::uint64_t& digest) {
   try {
-    Life(seed, log).run();
+    digest += Life(seed, log).run();
     return true;
   } catch (const std::exception& failure) {
     std::cout << "seed " << seed << " fails: " << failure.what() << "\n  to replay it: " << program << " --seed "
@@ -160,13 +182,14 @@ bool survives(std::string_view program, std::uint64_t seed, std::ostream* log) {
 int main(int argc, char** argv) try {
   using outbox::sim::survives;
   const std::vector<std::string> words(argv + 1, argv + argc);
-  if (words.at(0) == "--seed") return survives(argv[0], std::stoull(words.at(1)), &std::cout) ? 0 : 1;
+  std::uint64_t digest = 0;
+  if (words.at(0) == "--seed") return survives(argv[0], std::stoull(words.at(1)), &std::cout, digest) ? 0 : 1;
   const std::uint64_t count = std::stoull(words[0]);
   const std::uint64_t first = words.size() > 1 ? std::stoull(words[1]) : 0;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
-    if (!survives(argv[0], seed, nullptr)) return 1;
+    if (!survives(argv[0], seed, nullptr, digest)) return 1;
   }
-  std::cout << count << " seeds from " << first << " keep every promise\n";
+  std::cout << count << " seeds from " << first << " keep every promise; their digest is " << digest << '\n';
 } catch (const std::logic_error&) {
   std::cerr << "Usage: simulator COUNT [FIRST_SEED], or simulator --seed SEED\n";
   return 2;

@@ -172,3 +172,36 @@ def test_a_queue_opens_and_clears_on_a_disk_with_no_room(optimised, volume, serv
     assert len(optimised.rows()) == 100
     optimised("clear")
     assert optimised.rows() == {}
+
+
+def fill_with(optimised, request, burst):
+    """Adds paused requests until the disk takes no more, and gives their number."""
+    optimised("pause")
+    while burst:
+        lines = (json.dumps(request) + "\n") * burst
+        done = subprocess.run(optimised.command("add"), input=lines, env=optimised.env, capture_output=True, text=True)
+        if done.returncode != 0:
+            assert "E_STORAGE" in done.stderr
+            burst //= 8
+    return len(optimised.rows())
+
+
+def test_a_disk_that_the_queue_has_filled_drains_and_gets_its_room_back(optimised, volume, server):
+    stored = fill_with(optimised, {"url": server.url(), "data": "x" * 50_000, "vars": "v" * 50_000}, 64)
+    assert stored > 300
+    optimised("headers", "-H", "Authorization: new")
+    optimised("resume")
+    optimised.drain()
+    assert [seen.headers["authorization"] for seen in server.seen] == ["new"] * stored
+    assert [result["vars"] for result in optimised.results("--ack")] == ["v" * 50_000] * stored
+    assert sum(path.stat().st_size for path in optimised.files()) < 4 << 20
+
+
+@pytest.mark.parametrize("calls", [[["clear"]], [["cancel", "--all"], ["cancel", "--all"]]], ids=["clear", "cancel"])
+def test_thousands_of_requests_are_removed_from_a_full_disk(optimised, volume, server, calls):
+    optimised.add(*[{"url": server.url(), "data": "x" * 2000, "headers": {"A": "TOKEN"}}] * 3000)
+    volume.fill()
+    for call in calls:
+        optimised(*call)
+    assert optimised.rows() == {}
+    assert not optimised.holds("TOKEN")

@@ -3,6 +3,7 @@
 To add the present format's: python tests/faults/test_released_queues.py (with tests/harness on PYTHONPATH).
 """
 
+import contextlib
 import json
 import sqlite3
 import tarfile
@@ -122,6 +123,20 @@ def test_a_released_queue_opens_whole_and_finishes(outbox, server, archive):
     assert (sent["/waiting"].headers["authorization"], sent["/parked"].headers["x-added"]) == ("old", "new")
     assert sent["/waiting"].headers["idempotency-key"].strip('"').encode() in stored_bytes
     assert outbox.bodies() == []
+
+
+def test_100000_requests_are_upgraded_within_32_mib(optimised):
+    with tarfile.open(ARCHIVES / "format-1.tar.xz") as stored:
+        stored.extractall(optimised.dir, filter="data")
+    with contextlib.closing(sqlite3.connect(optimised.dir / "outbox.db")) as database:
+        database.executescript((ARCHIVES / "grow-format-1.sql").read_text())
+    assert optimised.peak_memory("diagnostics") <= 32 << 20
+    with contextlib.closing(sqlite3.connect(optimised.dir / "outbox.db")) as database:
+        assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    assert format_of(optimised.dir) > 1
+    assert len(optimised.rows()) == 100_010
+    assert len(optimised.results("--ack")) == 20_003
+    assert len(optimised.rows()) == 80_008
 
 
 if __name__ == "__main__":

@@ -114,6 +114,12 @@ class Outbox:
         self.drain()
         return self.result()
 
+    def peak_memory(self, *args):
+        """In bytes, as GNU time reports it. A child of this process would inherit its figure."""
+        command = ["gtime" if MACOS else "/usr/bin/time", "-f", "%M", *self.command(*args)]
+        done = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, check=True, text=True)
+        return int(done.stderr.split()[-1]) << 10
+
     def files(self):
         return [path for path in self.dir.rglob("*") if path.is_file()]
 

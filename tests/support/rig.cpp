@@ -36,8 +36,8 @@ class PlayedTransport final : public Transport {
 }  // namespace
 
 Rig::Rig(Capabilities capabilities, Disk& disk)
-    : environment_{disk, Random(1), [this] { return now; }, [this](Action job) { jobs.push_back(std::move(job)); },
-                   [this] { woken_ = true; }} {
+    : environment_{disk, Random(1), [this] { return ClockReading{now, now - bootedAt}; },
+                   [this](std::function<void()> job) { jobs.push_back(std::move(job)); }, [this] { woken_ = true; }} {
   wire.capabilities = capabilities;
 }
 
@@ -74,7 +74,8 @@ Queue& Rig::queue() {
 void Rig::step() {
   woken_ = false;
   ++stepsTaken;
-  wakeAt = engine_->step();
+  const auto uptime = engine_->step();
+  wakeAt = uptime ? std::optional(bootedAt + *uptime) : std::nullopt;
 }
 
 void Rig::settle() {
@@ -91,6 +92,12 @@ void Rig::advance(Duration span) {
   for (settle(); wakeAt && *wakeAt < end; settle()) now = *wakeAt;
   now = end;
   settle();
+}
+
+void Rig::setClock(Duration by) {
+  now += by;
+  bootedAt += by;
+  if (wakeAt) *wakeAt += by;
 }
 
 Request Rig::request(const std::string& json) {

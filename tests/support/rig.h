@@ -46,6 +46,8 @@ class Rig {
   void step();
   /// Moves the clock, stepping the engine at each time that it asked for.
   void advance(Duration span);
+  /// Changes the wall clock, with no time passing and no step.
+  void setClock(Duration by);
 
   /// Settles, and gives the answer. Throws the refusal, or std::logic_error if there is no answer yet.
   template <class T>
@@ -80,6 +82,7 @@ class Rig {
   TempFolder folder;
   Options options{.directory = folder / "queue"};
   Time now{Duration(1'800'000'000'000)};
+  Time bootedAt = now - std::chrono::hours(1);
   Wire wire;
   /// "id:state" for each state event.
   std::vector<std::string> states;

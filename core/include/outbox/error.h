@@ -18,7 +18,8 @@ enum class ErrorCode {
 /// "E_INVALID", "E_FILE_MISSING" and so on.
 std::string_view name(ErrorCode code);
 
-/// A refusal. The message names the field and the cause. A refused call changed nothing.
+/// A refusal. The message names the field and the cause. A refused call changed nothing, unless the
+/// message says that a full disk cut it short.
 class Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}

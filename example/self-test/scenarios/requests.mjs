@@ -65,6 +65,32 @@ export default [
   },
 
   {
+    name: 'text cut inside an emoji is stored and sent as fetch would send it',
+    async run({ server, url, define, configure, expect }) {
+      configure();
+      const cut = { caption: 'sunset 📷'.slice(0, -1) };
+      await define('cut', { request: (data) => ({ url, data }) }).mutate(cut);
+
+      const [{ vars }] = await expect('success');
+      const [{ text }] = await server.requests();
+      equal([vars, text], [cut, '{"caption":"sunset \\ud83d"}']);
+    },
+  },
+
+  {
+    name: 'a retry.fail rule ends a request whose 200 holds errors',
+    answer: () => ({ body: '{"errors": []}' }),
+    async run({ url, define, configure, expect }) {
+      configure();
+      const retry = { fail: [{ status: 200, bodyIncludes: '"errors"' }] };
+      await define('query', { request: () => ({ url, retry }) }).mutate();
+
+      const [{ error }] = await expect('error');
+      equal([error.errorKind, error.response.status], ['http', 200]);
+    },
+  },
+
+  {
     name: 'bad input is refused by name, and stores nothing',
     async run({ outbox, server, url, start, define, send, refusal }) {
       start();

@@ -1,5 +1,7 @@
 #include "faults/sim/checker.h"
 
+#include "support/rig.h"
+
 #include <algorithm>
 
 namespace outbox::sim {
@@ -10,7 +12,8 @@ const Order& Checker::orderOf(const Task& task) const { return orders.at(static_
 
 int Checker::enqueuing(const Order& order) {
   starting(order.id);
-  return mark_;
+  stories_[order.id].oldestUrls = 0;
+  return stories_[order.id].lastEnqueue = mark_;
 }
 
 void Checker::retrying(const std::string& id) {
@@ -72,6 +75,19 @@ void Checker::renewingToken() {
   for (auto& [id, story] : stories_) story.parked = false;
 }
 
+int Checker::renewingUrls(const std::string& id) {
+  Story& story = stories_[id];
+  story.hadNewUrls = true;
+  story.parked = false;
+  return story.lastChange = ++mark_;
+}
+
+void Checker::urlsRenewed(const std::string& id, int version, int mark) {
+  Story& story = stories_[id];
+  if (story.lastEnqueue < mark) story.oldestUrls = version;
+  story.lastChange = ++mark_;
+}
+
 void Checker::enqueued(const Order& order, int mark) {
   Story& story = stories_[order.id];
   story.stored = &order;
@@ -97,7 +113,7 @@ void Checker::told(const Result& result) {
   Story& story = stories_[result.id];
   require(!acknowledged_.contains(result.eventId), result.id, "a result came again after its acknowledgement");
   require(order.number >= firstKeptOrder_, result.id, "a result outlived a clear");
-  story.eventIds.insert(result.eventId);
+  const bool isNew = story.eventIds.insert(result.eventId).second;
   require(story.eventIds.size() <= story.starts, result.id, "it has more results than generations");
   if (removalsUnderWay_ == 0 && !acknowledging_.contains(result.eventId)) story.owed.emplace(result.eventId, mark_);
 
@@ -109,7 +125,7 @@ void Checker::told(const Result& result) {
     settled_.insert(generation);
   }
   if (result.error) toldErrors_.insert(order.number);
-  requireCause(result, order);
+  if (isNew) requireCause(result, order);
 }
 
 void Checker::requireCause(const Result& result, const Order& order) {
@@ -118,7 +134,7 @@ void Checker::requireCause(const Result& result, const Order& order) {
   } else if (!result.error) {
     require(stories_[result.id].cancelled, result.id, "it is cancelled, but nobody asked");
   } else if (result.error->kind == ErrorKind::Expired) {
-    require(result.at >= order.expiresAt, result.id, "it expired before its deadline");
+    require((order.lifetime ? now_ : result.at) >= order.expiresAt, result.id, "it expired before its deadline");
   } else {
     require(refused_.contains(result.requestId.value_or("")), result.id + " (" + result.error->message + ')',
             "it failed, but no server refused it");
@@ -173,7 +189,14 @@ void Checker::taskMade(const Task& task) {
   require(!paused_, order.id, "it was sent while the queue was paused");
   require(!story.stopped, order.id, "it was sent after its cancel");
   require(!story.parked, order.id, "it was sent while it was parked");
-  require(sent.token >= oldestToken_, order.id, "it was sent with a token that was replaced");
+  if (task.url.starts_with(Sent::kOtherOrigin)) {
+    require(!sent.token && test::headerOf(task, "X-Secret").empty(), order.id, "a redirect took its headers elsewhere");
+  } else {
+    require(sent.token >= oldestToken_, order.id, "it was sent with a token that was replaced");
+  }
+  // A redirect and a tus upload lead to URLs of the server's own.
+  const bool toGivenUrl = sent.hops == 0 && task.method == "POST";
+  require(!toGivenUrl || sent.urlVersion >= story.oldestUrls, order.id, "it was sent to a URL that was replaced");
   requireWaitKept(task);
   requireLaneOrder(order);
   if (sent.key.empty()) return;
@@ -224,14 +247,18 @@ void Checker::mustWait(const Task& task, Time now, Duration retryAfter) {
     story.waitEnds = now + std::max(retryAfter, Duration(800 << std::min(story.streak, 12)));
   }
   if (order.inOnePiece()) ++story.streak;
-  if (retryAfter > Duration()) originsOpenAt_[order.origin()] = std::min(now + retryAfter, order.expiresAt);
+  if (retryAfter > Duration() && task.url.starts_with(order.origin())) {
+    originsOpenAt_[order.origin()] = std::min(now + retryAfter, order.expiresAt);
+  }
 }
 
 void Checker::requireWaitKept(const Task& task) {
   const Order& order = orderOf(task);
   const Time start = Sent(task).startsAt;
   require(start >= stories_[order.id].waitEnds, order.id, "it was sent before its wait had ended");
-  require(tasksLag || start >= originsOpenAt_[order.origin()], order.id, "it was sent before its origin's Retry-After");
+  // A redirect is a part of an attempt that has begun.
+  require(tasksLag || Sent(task).hops > 0 || start >= originsOpenAt_[order.origin()], order.id,
+          "it was sent before its origin's Retry-After");
 }
 
 void Checker::requireWanted(const Task& task, const std::vector<Row>& rows) {
@@ -242,11 +269,18 @@ void Checker::requireWanted(const Task& task, const std::vector<Row>& rows) {
 }
 
 void Checker::requireExpired(const Row& row, Time now) {
-  const bool exempt = !isLive(row.state) || row.state == State::Paused || stories_[row.id].retried;
+  const bool exempt =
+      !isLive(row.state) || row.state == State::Paused || stories_[row.id].retried || orderOf(row.vars).lifetime;
   require(exempt || now < orderOf(row.vars).expiresAt, row.id, "it outlived its deadline");
 }
 
-void Checker::clockJumped() {
+void Checker::clockSet(Duration by) {
+  for (auto& [id, story] : stories_) story.waitEnds += by;
+  for (auto& [origin, time] : originsOpenAt_) time += by;
+  for (Order& order : orders) order.expiresAt += order.lifetime ? by : Duration();
+}
+
+void Checker::forgetWaits() {
   for (auto& [id, story] : stories_) story.waitEnds = {};
   originsOpenAt_.clear();
 }
@@ -255,7 +289,7 @@ void Checker::crashed(bool powerCut) {
   removalsUnderWay_ = 0;
   if (!powerCut) return;
   accepted_.clear();
-  clockJumped();
+  forgetWaits();
   for (auto& [id, story] : stories_) {
     story.parked = false;
     story.streak = 0;

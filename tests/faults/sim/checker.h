@@ -14,7 +14,7 @@ namespace outbox::sim {
 /// may throw Violation.
 class Checker {
  public:
-  explicit Checker(const Server& server) : server_(server) {}
+  Checker(const Server& server, const Time& now) : server_(server), now_(now) {}
 
   /// By number, from 0.
   std::deque<Order> orders;
@@ -31,6 +31,7 @@ class Checker {
   void resuming();
   void retrying(const std::string& id);
   void renewingToken();
+  int renewingUrls(const std::string& id);
 
   // A call was answered.
   void enqueued(const Order& order, int mark);
@@ -44,6 +45,7 @@ class Checker {
   void acknowledged(const Result& result) { acknowledged_.insert(result.eventId); }
   void paused(int mark) { paused_ = mark > lastResume_; }
   void tokenRenewed(int token);
+  void urlsRenewed(const std::string& id, int version, int mark);
   void told(const Result& result);
   /// An event showed a row that is no longer live.
   void toldEnd(const Row& row);
@@ -62,7 +64,8 @@ class Checker {
   /// The queue has taken in a failure of a task that it was waiting for, which earns a wait.
   void mustWait(const Task& task, Time now, Duration retryAfter);
   void requireWaitKept(const Task& task);
-  void clockJumped();
+  void clockSet(Duration by);
+  void forgetWaits();
   void crashed(bool powerCut);
 
   // With the queue at rest.
@@ -72,6 +75,7 @@ class Checker {
   [[nodiscard]] const Order& orderOf(const JsonText& vars) const;
   /// The first order with the task's body.
   [[nodiscard]] const Order& orderOf(const Task& task) const;
+  [[nodiscard]] bool hadNewUrls(const std::string& id) { return stories_[id].hadNewUrls; }
   [[nodiscard]] bool toldErrorOf(const Row& row) const { return toldErrors_.contains(orderOf(row.vars).number); }
 
  private:
@@ -94,6 +98,9 @@ class Checker {
     std::set<std::string> generations, eventIds;
     std::map<std::string, int> owed;  ///< Results that were told and must stay, with the mark at that time.
     bool parked = false;
+    bool hadNewUrls = false;
+    int oldestUrls = 0;
+    int lastEnqueue = 0;
     Time waitEnds;
     int streak = 0;  ///< It has failed at least this often in a row.
   };
@@ -104,6 +111,7 @@ class Checker {
   void excuseAll(Story& story);
 
   const Server& server_;
+  const Time& now_;
   std::map<std::string, Story> stories_;
   int mark_ = 0;
   int lastResume_ = 0;

@@ -62,18 +62,22 @@ MemoryDisk::~MemoryDisk() = default;
 const char* MemoryDisk::sqliteVfs() const { return vfs_->zName; }
 
 void MemoryDisk::attempt(const char* action, const std::string& path) {
-  ++calls;
+  if (++calls == fillAt_) fill(0);
   if (calls < failFrom_ || calls > failTo_) return;
   ++failures;
   throw DiskError(EIO, action, path);
 }
 
 void MemoryDisk::failAfter(std::int64_t skip, bool forGood) {
+  ++changesOfFault;
   failFrom_ = calls + skip + 1;
   failTo_ = forGood ? kNever : failFrom_;
 }
 
-void MemoryDisk::heal() { failFrom_ = failTo_ = capacity_ = kNever; }
+void MemoryDisk::heal() {
+  ++changesOfFault;
+  failFrom_ = failTo_ = capacity_ = fillAt_ = kNever;
+}
 
 std::int64_t MemoryDisk::used() const {
   std::int64_t bytes = 0;
@@ -172,6 +176,7 @@ void MemoryDisk::change(Node& file, Node::Change change) {
   attempt("write", "");
   requireRoom(file, change.offset + std::ssize(change.bytes));
   file.allocated = 0;
+  bytesWritten += std::ssize(change.bytes);
   applyTo(file.bytes, change);
   file.unflushed.push_back(std::move(change));
 }

@@ -71,13 +71,20 @@ class MemoryDisk final : public Disk {
   /// The call after `skip` more fails; with `forGood`, all later ones too.
   void failAfter(std::int64_t skip, bool forGood);
   /// From now on only `room` more bytes fit.
-  void fill(std::int64_t room) { capacity_ = used() + room; }
+  void fill(std::int64_t room) {
+    capacity_ = used() + room;
+    ++changesOfFault;
+  }
+  /// From the call after `skip` more, nothing more fits.
+  void fillAfter(std::int64_t skip) { fillAt_ = calls + skip + 1; }
   void heal();
   [[nodiscard]] bool faulty() const { return capacity_ != kNever || (failFrom_ != kNever && calls < failTo_); }
   void cutPower(std::mt19937_64& random);
 
   std::int64_t calls = 0;
   std::int64_t failures = 0;
+  std::int64_t bytesWritten = 0;
+  std::int64_t changesOfFault = 0;  ///< Calls of failAfter(), fill() and heal().
 
  private:
   struct Naming {
@@ -99,6 +106,7 @@ class MemoryDisk final : public Disk {
   std::int64_t failFrom_ = kNever;
   std::int64_t failTo_ = kNever;
   std::int64_t capacity_ = kNever;
+  std::int64_t fillAt_ = kNever;
   std::unique_ptr<MemoryVfs> vfs_;
 };
 

@@ -1,12 +1,23 @@
 #include "faults/sim/order.h"
 
 #include "support/rig.h"
+#include "text/text.h"
+#include "text/url.h"
 
 namespace outbox::sim {
 
+namespace {
+
+int numberAfter(const std::string& url, std::string_view name) {
+  const std::size_t at = url.rfind(name);
+  return at == std::string::npos ? 0 : std::stoi(url.substr(at + name.size()));
+}
+
+}  // namespace
+
 std::string Order::payload() const {
   std::string text = std::to_string(body) + ":abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJ";
-  text.resize(kind == Kind::LargeJson ? 66'000 : kPartCount * kPartBytes, '.');
+  text.resize(kind == Kind::LargeJson ? 66'000 : bulky ? 60'000 : kPartCount * kPartBytes, '.');
   return hasSource() ? text : '"' + text + '"';
 }
 
@@ -15,7 +26,7 @@ Request Order::request(int token) const {
   Request request{.id = id, .vars = JsonText::parse(std::to_string(number)), .url = base + "/whole"};
   request.method = Method::Post;
   request.headers = {{"Authorization", std::to_string(token)}, {"X-Secret", secret()}};
-  request.expiresAt = expiresAt;
+  if (!lifetime) request.expiresAt = expiresAt;
   request.priority = high ? Priority::High : Priority::Normal;
   if (!lane.empty()) request.lane = lane;
 
@@ -35,13 +46,25 @@ Request Order::request(int token) const {
   return request;
 }
 
+UrlUpdate Order::urls(int version) const {
+  const Request first = request(0);
+  const std::string query = "?v=" + std::to_string(version);
+  UrlUpdate update;
+  if (first.parts.empty()) update.url = first.url + query;
+  for (const Part& part : first.parts) update.parts.push_back({part.url + query});
+  if (first.complete) update.completeUrl = first.complete->url + query;
+  return update;
+}
+
 Sent::Sent(const Task& task)
     : body(std::stoi(task.url.substr(std::string_view("https://a.test/").size()))),
-      step(task.url.substr(task.url.rfind('/') + 1)),
+      step(withoutQuery(task.url.substr(task.url.rfind('/') + 1))),
       key(test::headerOf(task, "Idempotency-Key")),
       generation(key.substr(0, 37)),
       requestId(test::headerOf(task, "X-Request-Id")),
-      token(std::stoi(test::headerOf(task, "Authorization"))),
+      token(parseDigits(test::headerOf(task, "Authorization"))),
+      urlVersion(numberAfter(task.url, "v=")),
+      hops(numberAfter(task.url, "hops=")),
       // A request id begins with the time at which it was made.
       startsAt(task.startAt.value_or(
           Time(Duration(std::stoll(requestId.substr(0, 8) + requestId.substr(9, 4), nullptr, 16))))) {}

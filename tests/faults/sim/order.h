@@ -20,9 +20,14 @@ struct Order {
   std::string id{};
   std::string lane{};  ///< Empty for none.
   bool high = false;
+  /// With a `lifetime` it is not given, and is the earliest that the queue may choose. It then moves with the clock.
   Time expiresAt{};
+  std::optional<Duration> lifetime{};
+  bool bulky = false;  ///< Its JSON is as large as the database takes.
 
   [[nodiscard]] Request request(int token) const;
+  /// Its URLs again, with this version in their query.
+  [[nodiscard]] UrlUpdate urls(int version) const;
   /// What a server must end up with.
   [[nodiscard]] std::string payload() const;
   [[nodiscard]] bool hasSource() const { return kind > Kind::LargeJson; }
@@ -42,8 +47,13 @@ struct Sent {
   std::string key;         ///< Its Idempotency-Key. Empty for a HEAD.
   std::string generation;  ///< The key without the step's suffix.
   std::string requestId;
-  int token = 0;
+  std::optional<std::int64_t> token;
+  int urlVersion = 0;
+  int hops = 0;  ///< Redirects that led to it.
   Time startsAt;
+
+  /// Where some redirects lead. It takes requests with no token.
+  static constexpr std::string_view kOtherOrigin = "https://c.test/";
 };
 
 }  // namespace outbox::sim

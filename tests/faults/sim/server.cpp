@@ -1,6 +1,7 @@
 #include "faults/sim/server.h"
 
 #include "support/rig.h"
+#include "text/url.h"
 
 namespace outbox::sim {
 namespace {
@@ -13,7 +14,7 @@ void requireBytes(bool right, const Task& task) {
 
 Response Server::accept(const Order& order, const Task& task, const std::string& bytes) {
   const Sent sent(task);
-  if (sent.token < oldestToken) return {401, {}, ""};
+  if (sent.token && sent.token < oldestToken) return {401, {}, ""};
   if (order.kind == Order::Kind::Tus) return acceptTus(order, task, bytes);
   std::set<int>& parts = parts_[order.body];
   if (sent.step == "whole") {
@@ -36,13 +37,23 @@ Response Server::accept(const Order& order, const Task& task, const std::string&
   return {200, {{"etag", sent.step}}, "stored"};
 }
 
+Response Server::redirect(const Order& order, const Task& task, bool toOtherOrigin) {
+  std::string location = task.url + (task.url.find('?') == std::string::npos ? "?" : "&");
+  location += "hops=" + std::to_string(Sent(task).hops + 1);
+  // A tus upload that was created elsewhere would stay there.
+  if (toOtherOrigin && order.kind != Order::Kind::Tus)
+    location.replace(0, Sent::kOtherOrigin.size(), Sent::kOtherOrigin);
+  return {307, {{"location", location}}, ""};
+}
+
 Response Server::acceptTus(const Order& order, const Task& task, const std::string& bytes) {
+  const std::string url(withoutQuery(task.url));
   if (task.method == "POST") {
-    const std::string location = task.url + "-upload-" + std::to_string(++uploads_);
+    const std::string location = url + "-upload-" + std::to_string(++uploads_);
     offsets_[location] = 0;
     return {201, {{"location", location}}, ""};
   }
-  const auto found = offsets_.find(task.url);
+  const auto found = offsets_.find(url);
   if (found == offsets_.end()) return {404, {}, ""};
   std::size_t& offset = found->second;
   if (task.method == "PATCH") {

@@ -13,6 +13,7 @@ class Server {
  public:
   /// Throws Violation for bytes that are not the order's.
   Response accept(const Order& order, const Task& task, const std::string& bytes);
+  static Response redirect(const Order& order, const Task& task, bool toOtherOrigin);
   [[nodiscard]] bool has(const Order& order) const { return whole_.contains(order.body); }
   void forgetTusUploads() { offsets_.clear(); }
 

@@ -35,6 +35,7 @@ void World::inCallback(const std::function<void()>& check) {
 }
 
 void World::say(const std::string& what) {
+  for (const char c : what) digest = digest * 31 + static_cast<unsigned char>(c);
   if (log_ != nullptr) *log_ << rig.now.time_since_epoch().count() % 1'000'000'000 << "  " << what << '\n';
 }
 
@@ -54,6 +55,8 @@ bool World::launch() {
   atRest_ = false;
   listedAt_.reset();
   listUnread_ = false;
+  // A queue that was closed cannot tell a clock that was set ahead from time that passed, and lets waits end.
+  if (clockWasSet_) checker.forgetWaits();
   listen();
   rig.wire.listWanted = rig.wire.capabilities.outlivesProcess;
   check();
@@ -112,6 +115,7 @@ void World::cutPowerOnHearing(const Task& task) {
 
 void World::cutPower() {
   disk.cutPower(random);
+  rig.bootedAt = rig.now;
   // The app had not flushed its own files, and drops those that are torn.
   for (const Order& order : checker.orders) {
     const auto source = disk.find('/' + order.sourceName());
@@ -138,6 +142,28 @@ void World::advance(Duration span) {
   work([&] { rig.advance(span); });
   atRest_ = wasWell && !troubled_ && callsUnderWay_ == 0 && !flushIsDue();
   check();
+}
+
+void World::setClock(Duration by) {
+  say("set the clock by " + std::to_string(by.count()) + " ms");
+  const auto before = rowsAtRest();
+  rig.setClock(by);
+  checker.clockSet(by);
+  clockWasSet_ = true;
+  if (listedAt_) *listedAt_ += by;
+  // A task that is still being written was made by the old clock, and the system starts its own by the new one.
+  if (!rig.jobs.empty() || !up_ || (rig.wire.capabilities.outlivesProcess && by > 0ms)) checker.forgetWaits();
+  if (!up_) return;
+  step();
+  settle();
+  if (!before || !atRest_) return;
+  for (const Row& was : *before) {
+    const auto is = std::ranges::find(rows_, was.id, &Row::id);
+    if (!checker.orderOf(was.vars).lifetime || was.state != State::Queued || was.waitingFor != WaitingFor::Backoff)
+      continue;
+    require(is != rows_.end() && is->nextAttemptAt == was.nextAttemptAt.value_or(Time()) + by, was.id,
+            "setting the clock changed its wait");
+  }
 }
 
 void World::work(const std::function<void()>& steps) {
@@ -187,9 +213,7 @@ void World::check() {
   checker.tasksLag = !rig.jobs.empty();
   const std::int64_t failures = disk.failures;
   rows_ = rows();
-  for (const Row& row : rows_) {
-    if (log_ != nullptr) say("    " + row.id + " #" + row.vars.str() + ' ' + std::string(name(row.state)));
-  }
+  for (const Row& row : rows_) say("    " + row.id + " #" + row.vars.str() + ' ' + std::string(name(row.state)));
   atRest_ = atRest_ && disk.failures == failures;
   if (atRest_) checkRest();
 }

@@ -13,7 +13,7 @@ namespace outbox::sim {
 /// return at once; the queue works in step() and settle(). Every method may throw Violation.
 class World {
  public:
-  enum class Mood { Willing, Busy, Throttling, Refusing, Unreachable, LosesAnswer };
+  enum class Mood { Willing, Busy, Throttling, Refusing, Unreachable, LosesAnswer, Redirecting };
 
   /// With `outlives`, the transport is like iOS's: its tasks go on while the app is dead. `log` may be null.
   World(bool outlives, std::uint64_t seed, std::ostream* log);
@@ -29,11 +29,23 @@ class World {
   void clear();
   void setPaused(bool paused);
   void renewToken();
+  /// Does nothing unless the queue is at rest and has this id.
+  void renewUrls(const std::string& id);
   void waitFor(const std::string& id);
   void readResults(bool acknowledge);
   /// False where that is not certain.
   bool holdsItsLane(const std::string& id);
   Queue& queue() { return rig.queue(); }
+
+  // Refusals. These do nothing unless the queue is at rest.
+  static constexpr int kInvalidCalls = 7;
+  /// Makes a call about this id that must be refused, and change nothing.
+  void callWrongly(const std::string& id, int which);
+  /// Leaves the queue `room`, and enqueues until it refuses. From then on, removing work must succeed.
+  void fillWithWork(std::int64_t room);
+  /// On that disk: the queue must become empty, by one of these.
+  enum class Removal { Clear, Cancel, Drain };
+  void removeAllWork(Removal how);
 
   // The process.
   [[nodiscard]] bool up() const { return up_; }
@@ -48,6 +60,7 @@ class World {
   void step();
   void settle();
   void advance(Duration span);
+  void setClock(Duration by);
 
   // The network.
   [[nodiscard]] std::vector<Task> dueTasks() const;
@@ -69,11 +82,13 @@ class World {
     [[nodiscard]] bool succeeded() const { return outcome.response && outcome.response->status / 100 == 2; }
   };
   std::deque<Ended> outcomes;
+  /// Of all that was said, so that two runs of a seed can be compared.
+  std::uint64_t digest = 0;
   std::mt19937_64 random;
   MemoryDisk disk;
   Server server;
-  Checker checker{server};
   test::Rig rig;
+  Checker checker{server, rig.now};
 
  private:
   template <class T, class OnValue>
@@ -95,6 +110,8 @@ class World {
   std::optional<std::vector<Row>> rowsOnceSettled();
   void requireNoSecret(int beforeOrder) const;
   void calmRound();
+  [[nodiscard]] std::string storedQueue();
+  void requireRoomToRemove(const Error& refusal, const char* call) const;
   [[nodiscard]] bool awaited(const Task& task) const;
 
   std::ostream* log_;
@@ -104,7 +121,12 @@ class World {
   bool troubled_ = false;
   bool jobFailedInLife_ = false;
   bool diesOnHearing_ = false;
+  bool clockWasSet_ = false;
   int token_ = 0;
+  int urlVersion_ = 0;
+  int refusals_ = 0;
+  /// MemoryDisk::changesOfFault when the queue filled the disk.
+  std::int64_t filledAt_ = -1;
   int callsUnderWay_ = 0;
   std::size_t tasksNoted_ = 0;
   std::size_t firstTaskOfLife_ = 0;
@@ -119,5 +141,25 @@ class World {
   Subscription subscription_;
   std::optional<Violation> violation_;
 };
+
+template <class T, class OnValue>
+void World::expect(Reply<T> reply, OnValue onValue, std::function<void(const Error&)> onError) {
+  ++callsUnderWay_;
+  atRest_ = false;
+  reply.then(
+      [this, onValue](const T& value) {
+        --callsUnderWay_;
+        inCallback([&] { onValue(value); });
+      },
+      [this, onError = std::move(onError), failures = disk.failures](const Error& error) {
+        --callsUnderWay_;
+        ++refusals_;
+        inCallback([&] {
+          say(std::string("  refused: ") + error.what());
+          if (error.code() == ErrorCode::Storage && disk.failures == failures) throw Violation(error.what());
+          if (onError) onError(error);
+        });
+      });
+}
 
 }  // namespace outbox::sim

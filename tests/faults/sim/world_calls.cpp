@@ -5,28 +5,10 @@
 
 namespace outbox::sim {
 
-template <class T, class OnValue>
-void World::expect(Reply<T> reply, OnValue onValue, std::function<void(const Error&)> onError) {
-  ++callsUnderWay_;
-  atRest_ = false;
-  reply.then(
-      [this, onValue](const T& value) {
-        --callsUnderWay_;
-        inCallback([&] { onValue(value); });
-      },
-      [this, onError = std::move(onError), failures = disk.failures](const Error& error) {
-        --callsUnderWay_;
-        inCallback([&] {
-          say(std::string("  refused: ") + error.what());
-          if (error.code() == ErrorCode::Storage && disk.failures == failures) throw Violation(error.what());
-          if (onError) onError(error);
-        });
-      });
-}
-
 void World::enqueue(Order given) {
   given.number = static_cast<int>(checker.orders.size());
   if (given.body < 0) given.body = given.number;
+  if (given.lifetime) given.expiresAt = rig.now + *given.lifetime;
   const Order& order = checker.orders.emplace_back(std::move(given));
   say("enqueue " + order.id + " as order " + std::to_string(order.number) + ", body " + std::to_string(order.body) +
       " of kind " + std::to_string(static_cast<int>(order.kind)));
@@ -37,7 +19,7 @@ void World::enqueue(Order given) {
   if (isNew && order.kind == Order::Kind::MovedFile) moving_.emplace(&order, mark);
   const auto stored = std::make_shared<bool>(false);
   expect(
-      queue().enqueue(order.request(token_)),
+      queue().enqueue(order.request(token_), {.lifetime = order.lifetime.value_or(Defaults().lifetime)}),
       [this, &order, mark, stored, failures = disk.failures](const std::string&) {
         *stored = true;
         moving_.erase(&order);
@@ -54,7 +36,8 @@ void World::enqueue(Order given) {
         if (!disk.find('/' + order.sourceName())) throw Violation(order.id + ": a refused enqueue took its source");
       });
   const auto after = before ? rowsOnceSettled() : std::nullopt;
-  if (!before || !after) return;
+  // New URLs make it another body.
+  if (!before || !after || checker.hadNewUrls(order.id)) return;
   const auto row = std::ranges::find(*before, order.id, &Row::id);
   const bool sameBody = row != before->end() && checker.orderOf(row->vars).body == order.body;
   if (!requireEffectOfEnqueue(order.id, stateOf(order.id, *before), sameBody, *stored, stateOf(order.id, *after))) {
@@ -71,7 +54,10 @@ void World::cancel(const std::string& id) {
         checker.removalEnded();
         checker.cancelled(id, mark);
       },
-      [this](const Error&) { checker.removalEnded(); });
+      [this](const Error& error) {
+        checker.removalEnded();
+        requireRoomToRemove(error, "cancel");
+      });
 }
 
 void World::retry(const std::string& id) {
@@ -96,7 +82,10 @@ void World::clear() {
         checker.cleared(next);
         requireNoSecret(next);
       },
-      [this](const Error&) { checker.removalEnded(); });
+      [this](const Error& error) {
+        checker.removalEnded();
+        requireRoomToRemove(error, "clear");
+      });
 }
 
 void World::setPaused(bool paused) {
@@ -115,6 +104,17 @@ void World::renewToken() {
   checker.renewingToken();
   expect(queue().updateHeaders({{"Authorization", std::to_string(token_)}}),
          [this, token = token_](std::int64_t) { checker.tokenRenewed(token); });
+}
+
+void World::renewUrls(const std::string& id) {
+  const std::vector<Row> rows = rowsAtRest().value_or(std::vector<Row>());
+  const auto row = std::ranges::find(rows, id, &Row::id);
+  if (row == rows.end()) return;
+  say("new URLs " + std::to_string(++urlVersion_) + " for " + id);
+  expect(queue().updateUrls(id, checker.orderOf(row->vars).urls(urlVersion_)),
+         [this, id, version = urlVersion_, mark = checker.renewingUrls(id)](Done) {
+           checker.urlsRenewed(id, version, mark);
+         });
 }
 
 void World::waitFor(const std::string& id) {
@@ -158,7 +158,9 @@ void World::readResults(bool acknowledge) {
       say("  result of " + result.id + ": " + std::string(name(result.kind)) + ' ' + result.eventId);
       if (!acknowledge || random() % 4 == 0) continue;
       checker.acknowledging(result);
-      expect(queue().acknowledge({result.eventId}), [this, result](Done) { checker.acknowledged(result); });
+      expect(
+          queue().acknowledge({result.eventId}), [this, result](Done) { checker.acknowledged(result); },
+          [this](const Error& error) { requireRoomToRemove(error, "acknowledge"); });
     }
   });
 }

@@ -1,6 +1,8 @@
 // The World's network.
 #include <algorithm>
 
+#include <span>
+
 #include "faults/sim/world.h"
 
 namespace outbox::sim {
@@ -25,6 +27,8 @@ void World::serve(const Task& task, Mood mood) {
     } else {
       throw Error(ErrorCode::FileMissing, "the task's file is gone");
     }
+    if (mood == Mood::Redirecting && Sent(task).hops == 2) mood = Mood::Willing;
+    if (mood == Mood::Redirecting) outcome.response = Server::redirect(order, task, random() % 2 == 0);
     if (mood == Mood::Willing || mood == Mood::LosesAnswer) outcome.response = server.accept(order, task, bytes);
     if (mood == Mood::LosesAnswer) outcome.response.reset();
     if (mood == Mood::Busy) outcome.response = {503, {}, ""};
@@ -79,6 +83,12 @@ void World::deliver(std::size_t index, bool keepCopy) {
   if (claim && order.inOnePiece()) requireEffectOfOutcome(order.id, was, *claim, status, is);
   if (!expected) return;
   if (ended.succeeded()) checker.mustNotRepeat(ended.task);
+  if (status == 307 && was == State::Running && is == State::Running) {
+    const std::string location = ended.outcome.response.value_or(Response()).headers["location"];
+    const auto made = std::span(rig.wire.made).subspan(madeBefore);
+    require(std::ranges::count(made, location, &Task::url) == 1 || !rig.jobs.empty(), order.id,
+            "a redirect was not followed");
+  }
   if (status == 401) checker.heard401(ended.task, was, is);
   if (status != 429 && status != 503) return;
   checker.mustWait(ended.task, heardAt, status == 429 ? 30s : 0s);

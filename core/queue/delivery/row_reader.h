@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <unordered_map>
+
+#include "rules/conditions.h"
+#include "store/folder.h"
+#include "store/sqlite.h"
+
+namespace outbox {
+
+/// Gives rows to any thread without waiting for the engine: it reads the store through a connection of its
+/// own, and the engine posts here what the store does not hold.
+class RowReader {
+ public:
+  /// Until the first commit, what an earlier process was sending is shown as queued, unless it `goesOn`.
+  RowReader(const Folder& folder, Conditions conditions, const Now& now, bool goesOn)
+      : folder_(folder), conditions_(std::move(conditions)), now_(now), hidesRunning_(!goesOn) {}
+
+  void eachRow(RowFilter filter, ClockReading clock, const std::function<void(Row)>& visit);
+
+  /// As last committed. These two are for the engine's thread.
+  [[nodiscard]] const Conditions& conditions() const { return conditions_; }
+  void committed(const Conditions* changed, const Now& now, bool durable);
+  void setInFlightBytes(std::int64_t seq, std::int64_t bytes);
+  /// Until the next durable commit, the row is shown in its `earlier` state, not as ended.
+  void hideResult(std::int64_t seq, State earlier);
+
+ private:
+  std::vector<Row> page(std::int64_t& after, const RowFilter& filter, ClockReading clock);
+
+  const Folder& folder_;
+  std::mutex readerMutex_;
+  std::unique_ptr<Database> reader_;
+
+  std::mutex postedMutex_;
+  Conditions conditions_;
+  Now now_;
+  std::atomic<bool> hidesRunning_;
+  std::unordered_map<std::int64_t, std::int64_t> inFlightBytes_;
+  std::unordered_map<std::int64_t, State> hidden_;
+};
+
+}  // namespace outbox

@@ -1,0 +1,210 @@
+#include "queue/intake/call_handler.h"
+
+#include <algorithm>
+
+#include "queue/intake/renewal.h"
+#include "text/refusal.h"
+#include "text/text.h"
+
+namespace outbox {
+namespace {
+
+bool takesHeaders(const Record& record) { return record.sharedHeaders && record.state != State::Completed; }
+
+}  // namespace
+
+bool CallHandler::run(Call& call, const std::vector<std::shared_ptr<Submission>>& overtaken) try {
+  bool finished = true;
+  const auto answer = [&](auto value) { call.answer.set(std::move(value)); };
+  const auto answerIf = [&](auto value) { value ? answer(std::move(*value)) : void(finished = false); };
+  call.answer.reset();
+  const Overloaded cases{
+      [&](const call::Enqueue& c) { answerIf(intake_.enqueue(c.submission)); },
+      [&](const call::Cancel& c) {
+        if (const auto found = store_.requests.find(c.id))
+          writer_.apply(*found, event::Cancelled{c.options.keepCancelled});
+      },
+      [&](const call::CancelAll& c) { answerIf(cancelAll(c, call.cursor)); },
+      [&](const call::Retry& c) {
+        const Record record = require(c.id);
+        writer_.apply(record, retried());
+      },
+      [&](const call::RetryAll& c) { answerIf(retryAll(c.keys, call.cursor)); },
+      [&](const call::Clear& c) { answerIf(clear(c.keys, call.cursor, call.answer)); },
+      [&](const call::SetPaused& c) { answerIf(setPaused(c, call.cursor)); },
+      [&](const call::UpdateHeaders& c) { answerIf(updateHeaders(c, call.cursor, overtaken)); },
+      [&](const call::ListOrigins& c) { answer(listOrigins(c.keys)); },
+      [&](const call::UpdateUrls& c) { updateUrls(c); },
+      [&](const call::SetWifiOnly& c) { setWifiOnly(c.wifiOnly); },
+      [&](const call::ReadResults& c) { answer(store_.journal.read(c.filter, !turn_.sparing)); },
+      [&](const call::AwaitResult& c) { waiters_.wait(c.id, call.answer); },
+      [&](const call::Acknowledge& c) { answerIf(acknowledge(c.eventIds, call.cursor)); },
+      [&](const call::ImportV9& c) { answer(v9_.insertRows(c, call.answer)); },
+      [&](call::TakeDiagnostics) { answer(store_.settings.takeDiagnostics()); },
+      [&](call::ReadOutlook) { turn_.effects.emplace_back(effect::AnswerOutlook{call.answer}); },
+      [&](const call::RemoveOrphans& c) {
+        for (auto& name : store_.requests.orphansAmong(c.folders))
+          turn_.effects.emplace_back(effect::RemoveFolder{name});
+      },
+  };
+  std::visit(cases, call.what);
+  if (finished && !std::holds_alternative<call::AwaitResult>(call.what)) notifier_.answer(call.answer);
+  return finished;
+} catch (const Error& refusal) {
+  if (dynamic_cast<const StoreError*>(&refusal) != nullptr) throw;
+  notifier_.answer(call.answer.refuse(refusal));
+  return true;
+}
+
+Record CallHandler::require(const std::string& id) {
+  auto record = store_.requests.find(id);
+  if (!record) refuse("id", "there is no request " + inQuotes(id));
+  if (record->legacy()) refuse("id", inQuotes(id) + " is a read-only row of version 9; enqueue it again, or cancel it");
+  return std::move(*record);
+}
+
+template <class Visit>
+bool CallHandler::forEach(const Keys& keys, Call::Cursor& cursor, const Visit& visit) {
+  while (const auto record = store_.requests.next(keys, cursor.seq)) {
+    if (!turn_.takeStep()) return false;
+    cursor.seq = record->seq;
+    try {
+      if (visit(*record)) ++cursor.count;
+    } catch (const DamagedRow& damage) {
+      writer_.apply(*record, event::Unreadable{damage.what()});
+    }
+  }
+  return true;
+}
+
+std::optional<std::int64_t> CallHandler::cancelAll(const call::CancelAll& call, Call::Cursor& cursor) {
+  const auto cancel = [&](const Record& record) {
+    writer_.apply(record, event::Cancelled{call.options.keepCancelled});
+    return true;
+  };
+  return forEach(call.keys, cursor, cancel) ? std::optional(cursor.count) : std::nullopt;
+}
+
+std::optional<Done> CallHandler::clear(const Keys& keys, Call::Cursor& cursor, const Answer& answer) {
+  if (!forEach(keys, cursor, [&](const Record& record) { return writer_.apply(record, event::Cleared()), true; })) {
+    return std::nullopt;
+  }
+  // What is left are the results of earlier generations.
+  while (const auto position = store_.journal.next(keys, cursor.position)) {
+    if (!turn_.takeStep()) return std::nullopt;
+    store_.journal.erase(cursor.position = *position);
+    ++cursor.count;
+  }
+  store_.settings.eraseWarnings();  // They name requests and files.
+  if (!keys) origins_.forgetAll();
+  turn_.effects.emplace_back(effect::FinishClear{!keys, answer});
+  return Done();
+}
+
+std::optional<Done> CallHandler::acknowledge(const std::vector<std::string>& eventIds, Call::Cursor& cursor) {
+  for (; cursor.count < std::ssize(eventIds); ++cursor.count) {
+    if (!turn_.takeStep()) return std::nullopt;
+    const auto entry = store_.journal.find(eventIds[static_cast<std::size_t>(cursor.count)]);
+    if (!entry) continue;
+    store_.journal.erase(entry->position);
+    store_.markForScrub();
+    if (const auto record = store_.requests.find(entry->id))
+      writer_.apply(*record, event::Acknowledged{entry->generation});
+  }
+  return Done();
+}
+
+std::optional<std::int64_t> CallHandler::retryAll(const Keys& keys, Call::Cursor& cursor) {
+  const auto retry = [&](const Record& record) {
+    if (record.legacy() || (record.state != State::Error && record.state != State::Queued)) return false;
+    writer_.apply(record, retried());
+    return record.state == State::Error || record.nextAttemptAt;
+  };
+  return forEach(keys, cursor, retry) ? std::optional(cursor.count) : std::nullopt;
+}
+
+std::optional<Pauses> CallHandler::setPaused(const call::SetPaused& call, Call::Cursor& cursor) {
+  const Conditions before = conditions_;
+  turn_.conditionsChanged = true;
+  if (!call.keys) conditions_.allPaused = call.paused;
+  for (const std::string& key : call.keys.value_or(std::vector<std::string>())) {
+    call.paused ? void(conditions_.pausedKeys.insert(key)) : void(conditions_.pausedKeys.erase(key));
+  }
+  const bool done = forEach(call.keys, cursor,
+                            [&](const Record& record) { return writer_.apply(record, event::PauseChanged()), true; });
+  // Between steps the switch stands at paused. A request that then still shows as queued is paused at its turn.
+  if (!done && !call.paused) conditions_ = before;
+  store_.settings.writeSwitches(conditions_);
+  if (!done) return std::nullopt;
+  return Pauses{conditions_.allPaused, {conditions_.pausedKeys.begin(), conditions_.pausedKeys.end()}};
+}
+
+void CallHandler::setWifiOnly(bool wifiOnly) {
+  if (std::exchange(conditions_.wifiOnly, wifiOnly) == wifiOnly) return;
+  turn_.conditionsChanged = true;
+  store_.settings.writeSwitches(conditions_);
+  writer_.applyToActive(event::NetworkChanged{true});
+}
+
+std::optional<std::int64_t> CallHandler::updateHeaders(const call::UpdateHeaders& call, Call::Cursor& cursor,
+                                                       const std::vector<std::shared_ptr<Submission>>& overtaken) {
+  // A request that is about to be replaced must not be let go first.
+  const auto replaces = [&](const auto& other) { return other->id && store_.requests.find(*other->id); };
+  if (std::ranges::any_of(overtaken, replaces)) return std::nullopt;
+  const HeaderScope& scope = call.scope;
+  const auto update = [&](const Record& record) {
+    if (!takesHeaders(record)) return false;
+    Request request = store_.contents.load(record.seq).request;
+    const std::vector<Part> before = store_.contents.parts(record.seq);
+    std::vector<Part> parts = before;
+    if (!patchHeaders(request, parts, call.patch, scope.origin)) return false;
+    ContentChange change{.request = &request};
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      if (parts[i].headers != before[i].headers) change.parts.emplace_back(static_cast<int>(i), &parts[i]);
+    }
+    writer_.apply(record, event::Renewed{record.group.origin}, change);
+    return true;
+  };
+  if (!forEach(scope.keys, cursor, update)) return std::nullopt;
+  // It does not wait for a file to be copied, so a request that is still on its way in gets the headers in memory.
+  for (const auto& submission : overtaken) {
+    const Request& request = submission->content.request;
+    const bool ofKeys = !scope.keys || std::ranges::count(*scope.keys, submission->key) > 0;
+    const bool ofOrigin = !scope.origin || originsOf(request, submission->parts).contains(*scope.origin);
+    if (!ofKeys || !ofOrigin || !request.sharedHeaders) continue;
+    turn_.effects.emplace_back(effect::PatchSubmission{submission, call});
+    ++cursor.count;
+  }
+  return cursor.count;
+}
+
+std::vector<std::string> CallHandler::listOrigins(const Keys& keys) {
+  std::set<std::string> found;
+  for (auto record = store_.requests.next(keys); record; record = store_.requests.next(keys, record->seq)) try {
+      if (!takesHeaders(*record)) continue;
+      const std::vector<Part> parts = store_.contents.parts(record->seq);
+      if (!parts.empty()) found.merge(originsOf(store_.contents.load(record->seq).request, parts));
+      found.insert(record->group.origin);
+    } catch (const DamagedRow& damage) {
+      writer_.apply(*record, event::Unreadable{damage.what()});
+    }
+  return {found.begin(), found.end()};
+}
+
+void CallHandler::updateUrls(const call::UpdateUrls& call) {
+  const Record record = require(call.id);
+  StoredUpload upload(record, store_.contents, files_);
+  Request request = upload.content.request;
+  std::vector<Part> parts = store_.contents.parts(record.seq);
+  ContentChange change{.request = &request};
+  for (const int number : replaceUrls(request, parts, call.update)) {
+    change.parts.emplace_back(number, &parts[static_cast<std::size_t>(number)]);
+  }
+  event::Renewed renewed{storedOrigin(parts.empty() ? request.url : parts[0].url)};
+  // What the old URL led to is kept, unless it is what was refused, or lies with another server.
+  if ((record.parked || renewed.origin != record.group.origin) && upload->forgetServer())
+    renewed.restart = upload.progress;
+  writer_.apply(record, std::move(renewed), change);
+}
+
+}  // namespace outbox

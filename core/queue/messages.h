@@ -1,0 +1,125 @@
+#pragma once
+
+#include <atomic>
+#include <variant>
+
+#include "queue/answer.h"
+#include "queue/intake/submission.h"
+#include "rules/task_key.h"
+
+namespace outbox {
+
+/// The calls of outbox/queue.h, which says what each does, already checked. CallHandler carries them out.
+namespace call {
+
+// clang-format off
+struct Enqueue { std::shared_ptr<Submission> submission; };
+struct Cancel { std::string id; CancelOptions options; };
+struct CancelAll { Keys keys; CancelOptions options; };
+struct Retry { std::string id; };
+struct RetryAll { Keys keys; };
+struct Clear { Keys keys; };
+struct SetPaused { Keys keys; bool paused; };
+struct UpdateHeaders { Headers patch; HeaderScope scope; };
+struct ListOrigins { Keys keys; };
+struct UpdateUrls { std::string id; UrlUpdate update; };
+struct SetWifiOnly { bool wifiOnly; };
+struct ReadResults { ResultFilter filter; };
+struct AwaitResult { std::string id; };
+struct Acknowledge { std::vector<std::string> eventIds; };
+struct ImportV9 { std::string directory; bool required; };
+struct TakeDiagnostics {};
+struct ReadOutlook {};
+/// The engine's own: removes those of these body folders that no row names.
+struct RemoveOrphans { std::vector<std::string> folders; };
+// clang-format on
+
+using Any = std::variant<Enqueue, Cancel, CancelAll, Retry, RetryAll, Clear, SetPaused, UpdateHeaders, ListOrigins,
+                         UpdateUrls, SetWifiOnly, ReadResults, AwaitResult, Acknowledge, ImportV9, TakeDiagnostics,
+                         ReadOutlook, RemoveOrphans>;
+
+}  // namespace call
+
+/// A call can be refused. If its turn fails, it may be run again.
+struct Call {
+  call::Any what;
+  Answer answer{};
+
+  /// How far a call has come that works in steps.
+  struct Cursor {
+    std::int64_t seq = 0;
+    std::int64_t position = 0;
+    std::int64_t count = 0;
+  } cursor{};
+};
+
+/// What has happened, and so cannot be refused. A fact is taken in by each turn until one commits.
+namespace fact {
+
+// clang-format off
+struct Opened {};
+struct RunBegan {};
+struct RunEndedUnstored {};  ///< While the store was failing.
+struct ClockSet {};
+struct NetworkChanged { Network network; };
+struct ForegroundChanged { bool foreground; };
+struct Progressed { std::string key; std::int64_t bytesSent; };
+struct Finished { std::string key; Outcome outcome; };
+struct Listed { std::vector<HeldTask> tasks; };
+struct Diagnosed { Diagnostic diagnostic; bool told = false; };
+// clang-format on
+
+using Any = std::variant<Opened, RunBegan, RunEndedUnstored, ClockSet, NetworkChanged, ForegroundChanged, Progressed,
+                         Finished, Listed, Diagnosed>;
+
+}  // namespace fact
+
+/// What must work even while the store does not. A notice is handled once, before a turn, and writes nothing.
+namespace notice {
+
+// clang-format off
+struct Run { RunOptions options; Answer answer; };
+struct Stop { Duration grace; Answer answer; };
+struct CatchUp { Answer answer; };
+struct Close {};
+// clang-format on
+
+// These three are slow file work. Inbox::offload runs one on another thread, and it comes back with its `error`.
+struct StageFiles {
+  std::shared_ptr<Submission> submission;
+  std::string folder;
+  std::optional<Error> error{};
+  void run(const std::atomic<bool>& closing) const { submission->stage(folder, closing); }
+};
+struct WriteTaskFile {
+  TaskKey key;
+  Task task;
+  std::shared_ptr<const SegmentedBody> body;
+  const Folder* folder;  ///< Null if the body is sent from where it lies.
+  std::optional<Error> error{};
+  void run(const std::atomic<bool>& closing) const {
+    if (folder == nullptr) return body->verify();
+    folder->disk().makeFolder(folder->tasks());
+    body->writeTo(task.bodyFile, closing);
+  }
+};
+struct ListBodies {
+  const BodyFiles* files;
+  std::vector<std::string> folders{};
+  std::optional<Error> error{};
+  void run(const std::atomic<bool>& /*closing*/) { folders = files->listEarlier(); }
+};
+
+using Any = std::variant<Run, Stop, CatchUp, Close, StageFiles, WriteTaskFile, ListBodies>;
+
+}  // namespace notice
+
+/// For std::visit.
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+}  // namespace outbox

@@ -1,0 +1,130 @@
+#include "queue/outcome/outcome_handler.h"
+
+#include "text/text.h"
+#include "text/url.h"
+
+namespace outbox {
+namespace {
+
+/// By a force quit, or by a power cut that took the task's file. If the request's own is gone, the next task says so.
+bool endedWithItsProcess(const ActiveTask& task, const Outcome& outcome) {
+  return !task.exchange && !outcome.response &&
+         (outcome.failure == Failure::Stopped || outcome.failure == Failure::FileGone);
+}
+
+}  // namespace
+
+void OutcomeHandler::progressed(const std::string& key, std::int64_t bytesSent) {
+  const auto parsed = TaskKey::parse(key);
+  ActiveTask* task = parsed ? tasks_.edit(*parsed) : nullptr;
+  if (task == nullptr) return;
+  const bool wasConnected = std::exchange(task->connected, true);
+  if (const auto& exchange = task->exchange; exchange && !wasConnected) origins_.reached(storedOrigin(exchange->url));
+  if (bytesSent == task->bytesSent) return;
+  task->bytesSent = std::max<std::int64_t>(bytesSent, 0);
+  if (!notifier_.wanted(&Listener::onProgress) || !tasks_.takeProgressTurn(task->key.seq, turn_.now.steady)) return;
+  if (const auto record = store_.requests.load(task->key.seq)) writer_.reportProgress(*record);
+}
+
+void OutcomeHandler::finished(const std::string& key, const Outcome& outcome) {
+  const auto parsed = TaskKey::parse(key);
+  if (!parsed) return;
+  std::optional<ActiveTask> task;
+  if (const ActiveTask* expected = tasks_.find(*parsed)) {
+    task = *expected;
+    runner_.ended(*parsed);
+  }
+  auto record = store_.requests.load(parsed->seq);
+  if (!record || record->generation != parsed->generation || !record->live()) return;
+  try {
+    if (!task) {
+      takeLate(*record, *parsed, outcome);
+    } else if (endedWithItsProcess(*task, outcome)) {
+      writer_.apply(*record, event::TaskLost());  // Each launch can see it only once, so this makes no loop.
+    } else if (!endedBeforeItsTime(*task, outcome)) {
+      if (task->attempt > record->attempts) record = writer_.apply(*record, event::StartedBySystem{task->attempt});
+      takeExpected(*record, *task, outcome);
+    }
+  } catch (const DamagedRow& damage) {
+    writer_.apply(parsed->seq, event::Unreadable{damage.what()});
+  }
+}
+
+void OutcomeHandler::takeExpected(const Record& record, const ActiveTask& task, const Outcome& outcome) {
+  StoredUpload upload(record, store_.contents, files_);
+  const Request& request = upload.content.request;
+  const int step = task.key.step;
+  const Exchange exchange = task.exchange ? *task.exchange : upload->exchange(step);
+  event::Answered answered{.verdict = judge(request, exchange, outcome, record.transientRetries),
+                           .response = outcome.response,
+                           .failure = outcome.response ? std::nullopt : std::optional(outcome.failure),
+                           .origin = storedOrigin(exchange.url),
+                           .requestId = task.key.requestId,
+                           .partIndex = upload->partIndex(step),
+                           .credentials = task.credentials,
+                           .policy = {request.retry.base, request.retry.max, request.retry.jitter},
+                           .jitter = random_.fraction()};
+  if (outcome.response) {
+    Verdict ofProtocol = upload->answered(step, exchange.url, *outcome.response, answered.verdict);
+    if (!answered.verdict.byRule) answered.verdict = std::move(ofProtocol);
+  }
+  if (outcome.response || outcome.failure == Failure::Network) origins_.reached(answered.origin);
+  if (notifier_.wanted(&Listener::onAttempt)) announce(record, task, exchange, answered);
+
+  const Verdict verdict = answered.verdict;
+  const Record next = apply(record, std::move(answered), upload);
+  if (verdict.kind == Verdict::Kind::Follow && next.state == State::Running) {
+    builder_.follow(next, step, {exchange.method, verdict.location, exchange.redirects + 1});
+  }
+}
+
+/// The task was given up, by a pause for one, but its success still counts.
+void OutcomeHandler::takeLate(const Record& record, const TaskKey& key, const Outcome& outcome) {
+  if (!outcome.response) return;
+  StoredUpload upload(record, store_.contents, files_);
+  const Exchange exchange = upload->exchange(key.step);
+  const Verdict verdict = judge(upload.content.request, exchange, outcome, record.transientRetries);
+  if (verdict.kind != Verdict::Kind::Accept || !upload->heedsLate(key.step, *outcome.response)) return;
+  if (upload->answered(key.step, exchange.url, *outcome.response, verdict).kind != Verdict::Kind::Accept) return;
+  if (upload.progress.acceptedBytes == record.acceptedBytes && !upload->finished()) return;
+  apply(record, {.verdict = verdict, .response = outcome.response, .requestId = key.requestId, .givenUpStep = key.step},
+        upload);
+}
+
+Record OutcomeHandler::apply(const Record& record, event::Answered answered, StoredUpload& upload) {
+  answered.progress = upload.progress;
+  answered.finished = answered.verdict.kind == Verdict::Kind::Accept && upload->finished();
+  if (answered.finished && answered.response) answered.response = upload->forResult(std::move(*answered.response));
+  ContentChange change;
+  if (const auto& part = upload.progress.acceptedPart) change.acceptedParts = {*part};
+  return writer_.apply(record, std::move(answered), change);
+}
+
+bool OutcomeHandler::endedBeforeItsTime(const ActiveTask& task, const Outcome& outcome) {
+  const std::pair step(task.key.seq, task.key.step);
+  const bool early = task.startAt > turn_.now.wall && !outcome.response && outcome.bytesSent == 0;
+  if (!early) remade_.erase(step);
+  // Only once, lest a system that ends each such task keep the queue spinning. The wait's end makes the next.
+  if (early && !std::exchange(remade_.edit(step), true)) turn_.lackingTasks.insert(task.key.seq);
+  return early;
+}
+
+void OutcomeHandler::announce(const Record& record, const ActiveTask& task, const Exchange& exchange,
+                              const event::Answered& answered) {
+  constexpr std::size_t kBodyBytes = 4 << 10;
+  Attempt attempt{
+      record.id,       record.key,         task.key.requestId, task.attempt, std::string(withoutQuery(exchange.url)),
+      exchange.method, answered.partIndex, std::nullopt,       std::nullopt, turn_.now.wall};
+  if (const auto& response = answered.response) {
+    const std::string_view body = withoutCutCharacter(std::string_view(response->body).substr(0, kBodyBytes));
+    attempt.response = {response->status, response->headers, std::string(body),
+                        response->bodyTruncated || body.size() < response->body.size()};
+    if (const auto location = attempt.response->headers.find("location"); location != attempt.response->headers.end()) {
+      location->second.resize(withoutQuery(location->second).size());
+    }
+  }
+  if (answered.verdict.kind != Verdict::Kind::Accept) attempt.error = answered.verdict.error;
+  notifier_.event(std::move(attempt));
+}
+
+}  // namespace outbox

@@ -1,0 +1,119 @@
+// Where each notice, fact and effect goes. CallHandler::run does the same for calls.
+
+#include "queue/engine.h"
+#include "queue/intake/renewal.h"
+#include "store/salvage.h"
+
+namespace outbox {
+
+void Engine::handle(notice::Any& notice) {
+  const Time now = turn_.now.steady;
+  const Overloaded cases{
+      [&](const notice::Run& run) {
+        if (turn_.closing) return;
+        if (!runs_.sending(now)) facts_.emplace_back(fact::RunBegan());
+        runs_.begin(run.options, run.answer, now);
+      },
+      [&](const notice::Stop& stop) { runs_.stop(stop.grace, stop.answer, now); },
+      [&](const notice::CatchUp& catchUp) {
+        awaitingCatchUp_.push_back(catchUp.answer);
+        tasks_.inDoubt = true;
+      },
+      [&](notice::Close) {
+        turn_.closing = true;
+        runs_.stop({}, {}, now);
+      },
+      [&](const notice::StageFiles& job) {
+        job.submission->staging = false;
+        job.submission->stagingError = job.error;
+        if (!job.error) job.submission->stagedFolder = job.folder;
+        calls_.lookAgain();
+      },
+      [&](notice::WriteTaskFile& job) { runner_.fileWritten(job); },
+      [&](notice::ListBodies& job) {
+        // As a call it gets a flush first: the row that named a folder may have been erased without one.
+        if (!job.folders.empty()) calls_.add({call::RemoveOrphans{std::move(job.folders)}});
+      },
+  };
+  std::visit(cases, notice);
+}
+
+void Engine::takeIn(const fact::Any& fact) {
+  const Overloaded cases{
+      [&](fact::Opened) {
+        strategy_->stopTransfers();
+        for (const std::int64_t seq : store_.requests.running()) writer_.apply(seq, event::TaskLost());
+        origins_.forgetUnawaited();
+        turn_.effects.emplace_back(effect::SweepFiles());
+      },
+      [&](fact::RunBegan) {
+        origins_.probeAllNow();
+        turn_.reviewsAll = true;
+      },
+      [&](fact::RunEndedUnstored) { strategy_->stopTransfers(); },
+      [&](fact::ClockSet) { writer_.applyToActive(event::ClockSet()); },
+      [&](const fact::NetworkChanged& change) {
+        conditions_.network = change.network;
+        turn_.conditionsChanged = true;
+        if (change.network.online) origins_.probeAllNow();
+        writer_.applyToActive(event::NetworkChanged());
+      },
+      [&](const fact::ForegroundChanged& change) {
+        conditions_.foreground = change.foreground;
+        turn_.conditionsChanged = true;
+        if (change.foreground) tasks_.inDoubt = true;
+      },
+      [&](const fact::Progressed& task) { outcomes_.progressed(task.key, task.bytesSent); },
+      [&](const fact::Finished& task) { outcomes_.finished(task.key, task.outcome); },
+      [&](const fact::Listed& list) { strategy_->listed(list.tasks); },
+      [&](const fact::Diagnosed& news) {
+        store_.settings.addDiagnostic(news.diagnostic);
+        if (!news.told) notifier_.event(news.diagnostic);
+      },
+  };
+  std::visit(cases, fact);
+}
+
+/// The turn stands whatever happens here. A failure refuses the call that waits for the effect, or is a diagnostic.
+void Engine::perform(effect::Any& effect) try {
+  const Overloaded cases{
+      [&](effect::StartTask& e) { runner_.perform(e); },
+      [&](const effect::CancelTask& e) { transport_->cancel(e.key); },
+      [&](const effect::AdoptTask& e) { transport_->adopt(e.task); },
+      [&](const effect::DiscardTask& e) { transport_->discard(e.task); },
+      [&](const effect::RemoveTaskFile& e) { runner_.removeFile(e.name); },
+      [&](effect::SweepFiles) {
+        inbox_.offload(notice::ListBodies{&files_});  // So that a start does not cost more with many files.
+        runner_.sweepFiles();
+      },
+      [&](const effect::RemoveFolder& e) { files_.remove(e.folder); },
+      [&](const effect::RemoveSources& e) { files_.removeSources(e.folder, e.sources); },
+      [&](const effect::KeepStagedFolder& e) { e.submission->stagedFolder.reset(); },
+      [&](const effect::PatchSubmission& e) {
+        patchHeaders(e.submission->content.request, e.submission->parts, e.update.patch, e.update.scope.origin);
+      },
+      [&](const effect::TakeV9Files& e) {
+        for (const auto& [id, remains] : e.uploads) v9_.takeFiles(id, remains, inbox_.closing);
+      },
+      [&](const effect::FinishClear& e) {
+        if (e.all) eraseRescued(folder_);
+        store_.scrub();
+      },
+      [&](const effect::AnswerOutlook& e) { e.answer.set(outlook_); },
+      [&](effect::EndRun) {
+        for (const Answer& answer : runs_.end(turn_.now.steady)) notifier_.answer(answer);
+      },
+  };
+  std::visit(cases, effect);
+} catch (const std::exception& error) {
+  const auto report = [&](const auto& failed) {
+    if constexpr (requires { failed.answer; }) {
+      failed.answer.refuse(Error(ErrorCode::Storage, error.what()));
+    } else {
+      warnLater("warn", error.what());
+    }
+  };
+  std::visit(report, effect);
+}
+
+}  // namespace outbox

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "queue/schedule/ready_index.h"
+#include "store/settings_table.h"
+
+namespace outbox {
+
+/// Keeps the table of origins that are down or have asked for a pause.
+class Origins {
+ public:
+  Origins(const Turn& turn, TroubledOrigins& troubled, SettingsTable& table, ReadyIndex& ready)
+      : turn_(turn), troubled_(troubled), table_(table), ready_(ready) {}
+
+  void set(const std::string& origin, OriginTrouble trouble);
+  void reached(const std::string& origin) { set(origin, {troubled_.of(origin).notBefore}); }
+  void probeAllNow();
+  /// Forgets origins that no request waits for, unless they asked for a pause that still lasts.
+  void forgetUnawaited();
+  void forgetAll();
+  void endTurn(bool committed);
+
+ private:
+  const Turn& turn_;
+  TroubledOrigins& troubled_;
+  SettingsTable& table_;
+  ReadyIndex& ready_;
+  std::map<std::string, OriginTrouble> beforeTurn_;
+};
+
+}  // namespace outbox

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <set>
+#include <tuple>
+
+#include "queue/turn.h"
+#include "rules/conditions.h"
+#include "store/request_table.h"
+
+namespace outbox {
+
+/// The oldest ready request of each group. A group that is held, however long it is, costs the others no write,
+/// and one whose origin is closed costs them no look either.
+class ReadyIndex {
+ public:
+  struct Head {
+    std::int64_t seq = 0;
+    Group group;
+    Time opensAt;  ///< Time{} once its origin may be tried.
+
+    /// High priority goes first.
+    [[nodiscard]] auto order() const {
+      return std::tuple<Time, bool, std::int64_t, const Group&>(opensAt, group.rank == Rank::Normal, seq, group);
+    }
+    bool operator<(const Head& other) const { return order() < other.order(); }
+  };
+  using Heads = std::set<Head>;
+
+  ReadyIndex(const Turn& turn, const Conditions& conditions, RequestTable& requests)
+      : turn_(turn), conditions_(conditions), requests_(requests) {}
+
+  /// For each WifiRule: first those that are open, in the order in which they should go, and then the others, by
+  /// their time. Good until the next call on this object.
+  const std::array<Heads, 3>& heads();
+  static Heads::const_iterator firstClosed(const Heads& heads) {
+    return heads.lower_bound({.seq = 0, .group = {}, .opensAt = Time(Duration(1))});
+  }
+
+  /// A record was written or erased. Each group is unset unless the record was, or is, ready.
+  void moved(std::int64_t seq, const std::optional<Group>& from, const std::optional<Group>& to);
+  void originChanged(const std::string& origin);
+  /// After a rollback: reads everything from the store again.
+  void invalidate() { loaded_ = false; }
+
+ private:
+  void setHead(const Group& group, std::optional<std::int64_t> seq);
+
+  const Turn& turn_;
+  const Conditions& conditions_;
+  RequestTable& requests_;
+  bool loaded_ = false;
+  std::map<Group, Head> byGroup_;
+  std::array<Heads, 3> heads_;
+  std::set<Group> stale_;
+};
+
+}  // namespace outbox

@@ -1,0 +1,146 @@
+#include "queue/schedule/scheduler.h"
+
+#include <algorithm>
+
+#include "rules/waiting.h"
+
+namespace outbox {
+namespace {
+
+/// A request that has not connected after this long no longer keeps other origins from its slot.
+constexpr Duration kConnectPatience = std::chrono::seconds(2);
+/// With such requests, and those of high priority, the total stays within this many times the concurrency.
+constexpr int kOverflow = 4;
+
+/// Since when the request has been trying to connect. Unset once it has.
+std::optional<Time> connectingSince(const ActiveTasks::OfRequest& request) {
+  if (std::ranges::any_of(request.tasks, &ActiveTask::connected)) return std::nullopt;
+  return request.tasks.front().madeAt;
+}
+
+}  // namespace
+
+bool Scheduler::expire(Strategy& strategy) {
+  const int most = Turn::kBatch + static_cast<int>(tasks_.byRequest().size());
+  const auto expired = requests_.expiredBy(turn_.now, most);
+  for (const std::int64_t seq : expired) {
+    const auto record = requests_.load(seq);
+    if (record && strategy.mayExpire(*record)) writer_.apply(*record, event::DeadlinePassed());
+  }
+  turn_.again = turn_.again || std::ssize(expired) == most;
+  return std::ssize(expired) < most;
+}
+
+void Scheduler::schedule(bool sending) {
+  if (!sending) return supplyLacking(false);
+  if (std::exchange(turn_.reviewsAll, false) && conditions_.systemWaits) {
+    for (const std::int64_t seq : requests_.waitsEndedBy(Time::max(), -1)) turn_.lackingTasks.insert(seq);
+    for (const std::int64_t seq : tasks_.seqs()) turn_.lackingTasks.insert(seq);
+  }
+  for (const std::int64_t seq : requests_.waitsEndedBy(turn_.now.steady, Turn::kBatch)) {
+    writer_.apply(seq, event::WaitEnded());
+  }
+  supplyLacking(true);
+  for (int started = 0; const auto record = pick(); ++started) {
+    // If a power cut undid the result before it in its lane, that request would be sent again after this one.
+    if (record->lane && notifier_.holding() && !turn_.durable) turn_.wantsFlush = true;
+    if (turn_.wantsFlush || started == Turn::kBatch) {
+      turn_.again = true;
+      break;
+    }
+    supplyTasks(writer_.apply(*record, event::Started()), true);
+  }
+  supplyLacking(true);
+}
+
+void Scheduler::supplyLacking(bool sending) {
+  for (const std::int64_t seq : std::exchange(turn_.lackingTasks, {})) {
+    if (const auto record = requests_.load(seq)) supplyTasks(*record, sending);
+  }
+}
+
+void Scheduler::supplyTasks(const Record& record, bool sending) {
+  const Wait wait = whyWaiting(record, conditions_, turn_.now.steady);
+  const bool mayGo = sending && wait.mayGo;
+  if (record.state == State::Running) {
+    // While its origin is held, the tasks that it has go on, and each one's end asks for more.
+    if (mayGo && wait.until == Time()) return builder_.makeDue(record);
+    if (!tasks_.any(record.seq)) writer_.apply(record, event::Stopped());
+  } else if (mayGo && conditions_.systemWaits && record.state == State::Queued && record.nextAttemptAt) {
+    // The system knows nothing of the origin's Retry-After, so the task's own wait has to cover it.
+    const Record held = writer_.apply(record, event::OriginHeld());
+    if (held.nextAttemptAt < held.deadline.steady(turn_.now)) builder_.makeDue(held);
+  }
+}
+
+std::optional<Record> Scheduler::pick() {
+  const ReadyIndex::Head* best = nullptr;
+  for (const ReadyIndex::Heads& heads : ready_.heads()) {
+    const ReadyIndex::Head* first = firstThatMayGo(heads);
+    if (first != nullptr && (best == nullptr || *first < *best)) best = first;
+  }
+  return best != nullptr ? requests_.load(best->seq) : std::nullopt;
+}
+
+const ReadyIndex::Head* Scheduler::firstThatMayGo(const ReadyIndex::Heads& heads) const {
+  for (const ReadyIndex::Head& head : heads) {
+    const Wait wait = whyWaiting(head.group, conditions_, turn_.now.steady);
+    // Then no later head may go, or would find a slot where one of a new origin does not.
+    if (!wait.mayGo || !hasSlot({.origin = "", .rank = head.group.rank == Rank::Normal ? Rank::Normal : Rank::High})) {
+      break;
+    }
+    if ((wait.blocker != Blocker::OriginDown || !isBeingProbed(head.group.origin)) && hasSlot(head.group)) return &head;
+  }
+  return nullptr;
+}
+
+bool Scheduler::isBeingProbed(const std::string& origin) const {
+  return std::ranges::any_of(tasks_.byRequest(), [&](const auto& entry) {
+    return entry.second.group.origin == origin && connectingSince(entry.second);
+  });
+}
+
+bool Scheduler::hasSlot(const Group& group) const {
+  if (!slots_) return true;
+  const auto& requests = tasks_.byRequest();
+  if (std::ssize(requests) >= std::int64_t{kOverflow} * *slots_) return false;
+  const auto standsInTheWay = [&](const auto& entry) {
+    const ActiveTasks::OfRequest& other = entry.second;
+    // A large request of high priority still waits for its like.
+    if (other.large && group.rank > std::min(other.group.rank, Rank::HighAndLarge)) return false;
+    const auto since = connectingSince(other);
+    return other.group.origin == group.origin || !since || turn_.now.steady < *since + kConnectPatience;
+  };
+  return std::ranges::count_if(requests, standsInTheWay) < *slots_;
+}
+
+Scheduler::Forecast Scheduler::forecast(bool sending) {
+  const Time now = turn_.now.steady;
+  Forecast result;
+  result.outlook.transferring = !tasks_.empty();
+  const auto canGoAt = [&](WifiRule wifi, Time time) {
+    keepEarlier(conditions_.needsWifi(wifi) ? result.outlook.nextWifiAt : result.outlook.nextAt,
+                time > now ? turn_.now.toWall(time) : Time());
+  };
+  const auto waitEnds = requests_.nextWaitEnds();
+  for (std::size_t wifi = 0; wifi < waitEnds.size(); ++wifi) {
+    if (const auto end = waitEnds.at(wifi)) canGoAt(static_cast<WifiRule>(wifi), *end);
+    if (sending) keepEarlier(result.wakeAt, waitEnds.at(wifi));
+  }
+  bool anyReady = false;
+  for (const ReadyIndex::Heads& heads : ready_.heads()) {
+    if (heads.empty()) continue;
+    anyReady = true;
+    canGoAt(heads.begin()->group.wifi, heads.begin()->opensAt);
+    const auto closed = ReadyIndex::firstClosed(heads);
+    if (sending && closed != heads.end()) keepEarlier(result.wakeAt, closed->opensAt);
+  }
+  if (!sending || !anyReady) return result;
+  for (const auto& [seq, request] : tasks_.byRequest()) {
+    const auto since = connectingSince(request);
+    if (since && *since + kConnectPatience > now) keepEarlier(result.wakeAt, *since + kConnectPatience);
+  }
+  return result;
+}
+
+}  // namespace outbox

@@ -1,0 +1,83 @@
+#include "queue/schedule/task_builder.h"
+
+#include "text/headers.h"
+
+namespace outbox {
+namespace {
+
+std::optional<std::string> idempotencyKey(const Record& record, const Request& request, const Step& step) {
+  if (request.omitIdempotencyKey) return std::nullopt;
+  if (request.idempotencyKey) {
+    // A key that its owner quoted keeps the suffix inside the quotes.
+    std::string key = *request.idempotencyKey;
+    return key.insert(key.size() - (key.ends_with('"') ? 1 : 0), step.keySuffix);
+  }
+  if (step.method != "POST" && step.method != "PATCH") return std::nullopt;
+  return '"' + record.idempotencyKey + step.keySuffix + '"';
+}
+
+}  // namespace
+
+StoredUpload TaskBuilder::uploadOf(const Record& record) const {
+  const bool probing = conditions_.origins.of(record.group.origin).failures > 0;
+  return {record, store_.contents, files_, runner_.windowOf(record, probing)};
+}
+
+void TaskBuilder::makeDue(const Record& record) try {
+  StoredUpload upload = uploadOf(record);
+  if (upload->finished()) return void(writer_.apply(record, event::TasksMade{upload.progress, true}));
+  std::vector<int> busy;
+  for (const ActiveTask& task : tasks_.of(record.seq)) busy.push_back(task.key.step);
+  const std::vector<int> due = upload->due(busy);
+  if (due.empty() && busy.empty()) throw DamagedRow("its parts do not add up to its file");
+  for (const int number : due) {
+    Step step = upload->begin(number);
+    const Exchange exchange{step.method, step.url};
+    make(record, upload.content.request, number, std::move(step), exchange);
+  }
+  if (upload.progress.state != record.uploadState) writer_.apply(record, event::TasksMade{upload.progress});
+} catch (const DamagedRow& damage) {
+  writer_.apply(record, event::Unreadable{damage.what()});
+}
+
+void TaskBuilder::follow(const Record& record, int step, const Exchange& to) {
+  StoredUpload upload = uploadOf(record);
+  Step again = upload->begin(step);
+  if (storedOrigin(to.url) != storedOrigin(again.url)) {
+    const std::string* type = findHeader(again.callerHeaders, "Content-Type");
+    again.callerHeaders = type != nullptr ? Headers{{"Content-Type", *type}} : Headers();
+  }
+  make(record, upload.content.request, step, std::move(again), to);
+  if (upload.progress.state != record.uploadState) writer_.apply(record, event::TasksMade{upload.progress});
+}
+
+void TaskBuilder::make(const Record& record, const Request& request, int number, Step step, const Exchange& exchange) {
+  const bool ahead = record.state == State::Queued;
+  ActiveTask active;
+  active.key = {record.seq, record.generation, number, random_.uuid(turn_.now.wall)};
+  active.attempt = record.attempts + (ahead ? 1 : 0);
+  active.credentials = record.credentials;
+  active.bodyBytes = step.carriesPayload ? sizeOf(step.body) : 0;
+  if (record.nextAttemptAt) active.startAt = turn_.now.toWall(*record.nextAttemptAt);
+  active.madeInBackground = !conditions_.foreground;
+  active.exchange = exchange;
+  active.madeAt = turn_.now.steady;
+
+  Task task;
+  task.key = active.key.str();
+  task.method = exchange.method;
+  task.url = exchange.url;
+  task.headers = merged(std::move(step.callerHeaders), step.ownHeaders);
+  if (auto key = idempotencyKey(record, request, step)) {
+    setHeaderIfAbsent(task.headers, {"Idempotency-Key", std::move(*key)});
+  }
+  setHeader(task.headers, {"X-Request-Id", active.key.requestId});
+  task.connectTimeout = request.timeouts.connect;
+  task.idleTimeout = request.timeouts.idle;
+  task.startAt = active.startAt;
+  task.wifiOnly = conditions_.needsWifi(record.group.wifi);
+  task.highPriority = request.priority == Priority::High;
+  runner_.start(std::move(active), record, std::move(task), std::move(step.body), store_.hasResultsReserve());
+}
+
+}  // namespace outbox

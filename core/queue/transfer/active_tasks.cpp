@@ -1,0 +1,89 @@
+#include "queue/transfer/active_tasks.h"
+
+#include <algorithm>
+
+namespace outbox {
+
+ActiveTasks::ActiveTasks(TaskTable& table, bool outliveProcess) : table_(table), outliveProcess_(outliveProcess) {
+  for (const StoredTask& task : table.load()) {
+    static_cast<StoredTask&>(requests_.edit(task.key.seq).tasks.emplace_back()) = task;
+  }
+  requests_.endTurn(true);
+}
+
+std::vector<std::int64_t> ActiveTasks::seqs() const {
+  std::vector<std::int64_t> result;
+  result.reserve(byRequest().size());
+  for (const auto& [seq, request] : byRequest()) result.push_back(seq);
+  return result;
+}
+
+std::vector<ActiveTask> ActiveTasks::of(std::int64_t seq) const {
+  return any(seq) ? byRequest().at(seq).tasks : std::vector<ActiveTask>();
+}
+
+std::vector<ActiveTask> ActiveTasks::all() const {
+  std::vector<ActiveTask> result;
+  for (const auto& [seq, request] : byRequest()) std::ranges::copy(request.tasks, std::back_inserter(result));
+  return result;
+}
+
+std::int64_t ActiveTasks::bytesSent(std::int64_t seq) const {
+  std::int64_t bytes = 0;
+  if (!any(seq)) return bytes;
+  for (const ActiveTask& task : byRequest().at(seq).tasks) bytes += std::min(task.bytesSent, task.bodyBytes);
+  return bytes;
+}
+
+ActiveTask* ActiveTasks::find(const TaskKey& key) {
+  OfRequest* request = requests_.find(key.seq);
+  if (request == nullptr) return nullptr;
+  const auto found = std::ranges::find(request->tasks, key, &ActiveTask::key);
+  return found == request->tasks.end() ? nullptr : &*found;
+}
+
+ActiveTask* ActiveTasks::edit(const TaskKey& key) {
+  if (any(key.seq)) requests_.edit(key.seq);
+  return find(key);
+}
+
+void ActiveTasks::add(ActiveTask task, const Record& record) {
+  task.stored = outliveProcess_;
+  if (task.stored) table_.write(task);
+  OfRequest& request = requests_.edit(record.seq);
+  request.group = record.group;
+  request.large = record.totalBytes >= kLargeBytes;
+  request.tasks.push_back(std::move(task));
+}
+
+void ActiveTasks::remove(const TaskKey& key) {
+  const ActiveTask* task = find(key);
+  if (task == nullptr) return;
+  if (task->stored) table_.erase(key);
+  if (byRequest().at(key.seq).tasks.size() == 1) return requests_.erase(key.seq);
+  std::erase_if(requests_.edit(key.seq).tasks, [&](const ActiveTask& other) { return other.key == key; });
+}
+
+void ActiveTasks::markMissed(const TaskKey& key) {
+  ActiveTask* task = edit(key);
+  if (task == nullptr) return;
+  task->missed = true;
+  task->connected = false;
+  table_.write(*task);
+}
+
+bool ActiveTasks::takeProgressTurn(std::int64_t seq, Time now) {
+  OfRequest* request = requests_.find(seq);
+  if (request != nullptr && now < request->lastProgressAt + Duration(100)) return false;
+  if (request != nullptr) request->lastProgressAt = now;
+  return true;
+}
+
+void ActiveTasks::endTurn(bool committed, RowReader& rows) {
+  for (const auto& [seq, before] : requests_.changed()) {
+    if (committed) rows.setInFlightBytes(seq, bytesSent(seq));
+  }
+  requests_.endTurn(committed);
+}
+
+}  // namespace outbox

@@ -1,0 +1,90 @@
+#include "queue/transfer/background_strategy.h"
+
+#include <algorithm>
+
+namespace outbox {
+namespace {
+
+/// The system's list leaves out a task that has ended, whose outcome may come a little later.
+constexpr Duration kOutcomeWait = std::chrono::seconds(10);
+
+TaskKey taskKeyOf(const std::string& key) { return TaskKey::parse(key).value_or(TaskKey()); }
+
+}  // namespace
+
+CommittedKey BackgroundStrategy::describe(const ActiveTask& task) {
+  CommittedKey entry{.key = task.key.str(), .wanted = false};
+  const auto record = requests_.load(task.key.seq);
+  if (!record || record->generation != task.key.generation) return entry;
+  // Parts that were under way when another parked the request may finish, but a launch does not take them up.
+  const bool parked = record->state == State::AwaitingAuth;
+  entry.wanted = record->state == State::Queued || record->state == State::Running || (parked && matched());
+  entry.waitedBefore = task.missed && !matched();
+  entry.listable = task.handOver && *task.handOver <= listCovers_;
+  entry.outdated = task.bytesSent == 0 && (parked || task.credentials != record->credentials ||
+                                           (task.madeInBackground && conditions_.foreground));
+  entry.wifiOnly = conditions_.needsWifi(record->group.wifi);
+  return entry;
+}
+
+void BackgroundStrategy::listed(const std::vector<HeldTask>& held) {
+  std::vector<CommittedKey> committed;
+  for (const ActiveTask& task : tasks_.all()) committed.push_back(describe(task));
+  const RelaunchPlan plan = planRelaunch(held, committed);
+  if (!std::exchange(state_.matched, true)) turn_.reviewsAll = true;
+  state_.listAsked = false;
+  state_.listedAt = turn_.now.steady;
+  for (const HeldTask& task : plan.discard) turn_.effects.emplace_back(effect::DiscardTask{task});
+  for (const HeldTask& task : plan.adopt) {
+    if (ActiveTask* ours = tasks_.edit(taskKeyOf(task.key)))
+      ours->bytesSent = std::max(ours->bytesSent, task.bytesSent);
+    turn_.effects.emplace_back(effect::AdoptTask{task});
+  }
+  for (const std::string& key : plan.abandon) abandon(taskKeyOf(key));
+  for (const std::string& key : plan.remake) {
+    runner_.cancel(taskKeyOf(key));
+    turn_.lackingTasks.insert(taskKeyOf(key).seq);
+  }
+  const auto earlier = std::exchange(state_.awaited, {plan.await.begin(), plan.await.end()});
+  for (const std::string& key : plan.await) {
+    if (earlier.contains(key)) continue;
+    tasks_.markMissed(taskKeyOf(key));
+    state_.awaitUntil = turn_.now.steady + kOutcomeWait;
+  }
+}
+
+bool BackgroundStrategy::mayExpire(const Record& record) {
+  if (!tasks_.any(record.seq)) return true;
+  if (state_.listedAt < record.deadline.steady(turn_.now)) {
+    tasks_.inDoubt = true;
+    return false;
+  }
+  const auto isAwaited = [&](const ActiveTask& task) { return state_.awaited.contains(task.key.str()); };
+  return std::ranges::none_of(tasks_.of(record.seq), isAwaited);
+}
+
+void BackgroundStrategy::advance() {
+  const auto taskOf = [&](const std::string& key) { return tasks_.find(taskKeyOf(key)); };
+  if (state_.awaitUntil > turn_.now.steady && std::ranges::any_of(state_.awaited, taskOf)) return;
+  for (const std::string& key : std::exchange(state_.awaited, {})) {
+    // One that has made progress is alive, though the list left it out.
+    if (const ActiveTask* task = taskOf(key); task != nullptr && !task->connected) abandon(taskKeyOf(key));
+  }
+  state_.awaitUntil.reset();
+}
+
+void BackgroundStrategy::abandon(const TaskKey& key) {
+  runner_.cancel(key);
+  writer_.apply(key.seq, event::TaskLost());
+}
+
+void BackgroundStrategy::endTurn(bool committed) {
+  if (committed && !turn_.closing && !state_.listAsked && std::exchange(tasks_.inDoubt, false)) {
+    state_.listAsked = true;
+    listCovers_ = runner_.handOvers();
+    transport_.list();
+  }
+  committed ? committed_ = state_ : state_ = committed_;
+}
+
+}  // namespace outbox

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "rules/record.h"
+#include "rules/retry_table.h"
+
+/// All that can happen to one request. An event carries what was read from the disk and drawn at random for it.
+namespace outbox::event {
+
+// Calls.
+
+struct Enqueued {
+  RecordTerms terms;
+  std::int64_t seq = 0;  ///< Its place, unless it keeps that of the stored request.
+  bool sameBody = false;
+  Generation fresh{};
+};
+/// A read-only row for what version 9 left.
+struct Imported {
+  Record given;
+  State state;
+};
+struct Retried {
+  Generation fresh;
+};
+struct Cancelled {
+  bool keepCancelled = false;
+};
+struct Cleared {};
+struct Acknowledged {
+  std::int64_t generation;  ///< Of the result.
+};
+/// The pauses in the conditions have changed.
+struct PauseChanged {};
+/// It has new headers or URLs.
+struct Renewed {
+  std::string origin;
+  std::optional<UploadProgress> restart{};  ///< Set if its upload has to begin anew.
+};
+
+// The scheduler.
+
+/// It has a slot.
+struct Started {};
+/// Tasks were made for it. With `finished` none was needed, as the server has accepted every step.
+struct TasksMade {
+  UploadProgress progress;
+  bool finished = false;
+};
+struct WaitEnded {};
+/// Its origin has asked for a longer wait than its own.
+struct OriginHeld {};
+struct DeadlinePassed {};
+struct ReachedLaneHead {};
+/// The run is over, or its process is.
+struct Stopped {};
+struct NetworkChanged {
+  bool wifiSettingChanged = false;
+};
+struct ClockSet {};
+
+// The transport and the store.
+
+/// The system ran a delayed task, perhaps while the app was not there to see it start.
+struct StartedBySystem {
+  int attempt;
+};
+/// An exchange has ended, with a response or without.
+struct Answered {
+  Verdict verdict;  ///< Of the retry table and the upload protocol.
+  UploadProgress progress{};
+  bool finished = false;  ///< The whole upload is accepted.
+  std::optional<Response> response{};
+  std::optional<Failure> failure{};
+  std::string origin{};
+  std::string requestId{};
+  std::optional<int> partIndex{};
+  int credentials = 0;               ///< The record's, when the task was made.
+  std::optional<int> givenUpStep{};  ///< Set for the success of a task that had been given up.
+  RetryPolicy policy{};
+  double jitter = 0.5;
+};
+/// A task is gone and will have no outcome. That says nothing of the server, so it earns no wait.
+struct TaskLost {};
+/// Its stored content cannot be read.
+struct Unreadable {
+  std::string cause;
+};
+
+using Any = std::variant<Enqueued, Imported, Retried, Cancelled, Cleared, Acknowledged, PauseChanged, Renewed, Started,
+                         TasksMade, WaitEnded, OriginHeld, DeadlinePassed, ReachedLaneHead, Stopped, NetworkChanged,
+                         ClockSet, StartedBySystem, Answered, TaskLost, Unreadable>;
+
+}  // namespace outbox::event

@@ -1,0 +1,25 @@
+"""The rule of docs/architecture.md that no compiler checks."""
+
+import re
+
+import pytest
+from driver import ROOT
+
+
+@pytest.mark.parametrize(
+    ("pattern", "files"),
+    [
+        # The table fills a record from its row.
+        (r"(?<!progress)(\.|->)state = ", {"rules/transition.cpp", "store/request_table.cpp", "legacy/v9_format.cpp"}),
+        (r"(?<!row)(\.|->)nextAttemptAt( = |\.reset|\.emplace)", {"rules/transition.cpp"}),
+        (
+            r"requests_?\.(write|erase)\(\w+(\.seq\)|, isNew)",
+            {"queue/request_writer.cpp", "queue/transfer/active_tasks.cpp"},
+        ),
+    ],
+    ids=["state", "next attempt", "row"],
+)
+def test_only_these_files_set_it(pattern, files):
+    core = ROOT / "core"
+    sources = (path for path in core.rglob("*") if path.is_file())
+    assert {str(path.relative_to(core)) for path in sources if re.search(pattern, path.read_text())} == files
