@@ -5,8 +5,10 @@ import json
 import re
 import shutil
 import socket
+import sqlite3
 import statistics
 import subprocess
+import tarfile
 import tempfile
 import time
 from collections import Counter
@@ -84,6 +86,17 @@ def seconds(command: Command) -> float:
     start = time.perf_counter()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - start
+
+
+@contextlib.contextmanager
+def released_queue() -> Iterator[Path]:
+    """A scratch folder whose queue is of format 1, and holds 100,000 requests."""
+    archives = ROOT / "tests/fixtures/queues"
+    with scratch() as folder, tarfile.open(archives / "format-1.tar.xz") as archive:
+        archive.extractall(folder / "queue", filter="data")
+        with contextlib.closing(sqlite3.connect(folder / "queue/outbox.db")) as database:
+            database.executescript((archives / "grow-format-1.sql").read_text())
+        yield folder
 
 
 def probe(name: str, count: int) -> float:

@@ -175,6 +175,27 @@ def start(url: str) -> Iterator[Row]:
         yield in_32_mib("Drain 100,000", lab.mebibytes(folder, outbox(folder, "run", "--until-idle")))
 
 
+def upgrade(_url: str) -> Iterator[Row]:
+    def whole() -> float:
+        with lab.released_queue() as folder:
+            return 1000 * seconds(outbox(folder, "diagnostics", "--json"))
+
+    def held() -> float:
+        with lab.released_queue() as folder:
+            return 1000 * float(output([lab.ROOT / "build/probe", "opening", folder / "queue", "1"]))
+
+    taken, waited = medians(whole, held)
+    yield (
+        "Upgrade 100,000 requests from format 1",
+        f"{taken:.0f} ms, of which the caller waits {waited:.1f} ms",
+        "",
+        "",
+        "",
+    )
+    with lab.released_queue() as folder:
+        yield in_32_mib("", lab.mebibytes(folder, outbox(folder, "diagnostics", "--json")))
+
+
 def scale(url: str) -> Iterator[Row]:
     def requests(count: int) -> float:
         return time_to_add(url, count) + time_to_drain(url, count)
@@ -255,7 +276,8 @@ def cost(url: str) -> Iterator[Row]:
     yield row("Written for each request of 1 KiB, from `add` to `ack`, among 20,000", counted, MANY)
     with scratch() as folder:
         counted = calls(folder, [lab.ROOT / "build/probe", "one-by-one", folder, "200"])
-    yield row("The same, one request at a time", counted, 200)
+    work, figure, *_ = row("The same, one request at a time", counted, 200)
+    yield work, figure, "", "≤ 40 KiB", judged("met", counted["bytes"] / 200 <= 40 << 10)
 
 
 def size(_url: str) -> Iterator[Row]:
@@ -269,7 +291,7 @@ def size(_url: str) -> Iterator[Row]:
 
 
 LINES: dict[str, Callable[[str], Iterator[Row]]] = {
-    line.__name__: line for line in (add, enqueue, drain, node, upload, start, scale, down, idle, cost, size)
+    line.__name__: line for line in (add, enqueue, drain, node, upload, start, upgrade, scale, down, idle, cost, size)
 }
 
 if __name__ == "__main__":

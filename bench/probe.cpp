@@ -93,6 +93,14 @@ Seconds oneByOne(const std::string& folder, int count) {
   });
 }
 
+/// How long the caller waits for the queue to open and show its first row.
+Seconds opening(const std::string& folder, int /*count*/) {
+  const auto start = Clock::now();
+  const Queue queue({.directory = folder, .start = false}, curlTransport());
+  (void)queue.rows({.limit = 1});
+  return Clock::now() - start;
+}
+
 }  // namespace
 }  // namespace outbox
 
@@ -104,6 +112,7 @@ int main(int argc, char** argv) try {
       {"commits", [](const std::string& folder, int count) { return plainInserts(folder, count, 1); }},
       {"enqueues", awaitedEnqueues},
       {"first-byte", answerToFirstByte},
+      {"opening", opening},
       {"one-by-one", oneByOne}};
   const std::vector<std::string> words(argv + 1, argv + argc);
   std::cout << probes.at(words.at(0))(words.at(1), std::stoi(words.at(2))).count() << '\n';
