@@ -3,11 +3,13 @@
 
 # Debian 12 has no Swift. This unpacks Debian 13's with all that it needs, and wraps it to see that as /usr.
 unpack_swift() {
-  local apt=$1/apt package options
+  local apt=$1/apt mirror package options
   [[ -x $1/bin/swift ]] && return
   say "Unpacking Debian 13's Swift"
   rm -rf "$1" && mkdir -p "$1/bin" "$apt"/{lists,archives}/partial && touch "$apt/status" || return
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] http://deb.debian.org/debian trixie main" >"$apt/sources.list"
+  # shellcheck disable=SC2016 # The variable is apt's.
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep '/debian/$' | sed -n 1p) || return
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$apt/sources.list"
   options=(-qq -o Dir::Etc::SourceList="$apt/sources.list" -o Dir::Etc::SourceParts=- -o Dir::State::Lists="$apt/lists"
     -o Dir::State::Status="$apt/status" -o Dir::Cache="$apt")
   apt-get "${options[@]}" update &&
