@@ -122,7 +122,7 @@ void Engine::runCallsAlone() {
 }
 
 std::optional<StoreError> Engine::tryTurn(bool sparing, std::optional<int> steps) {
-  turn_.durable = sparing || turn_.closing || flushWanted_ || strategy_->tasksGoOn() || calls_.needFlush() ||
+  turn_.durable = sparing || turn_.closing || turn_.wantsFlush || strategy_->tasksGoOn() || calls_.needFlush() ||
                   flushes_.flushDue(!facts_.empty(), !tasks_.empty());
   turn_.sparing = sparing;
   turn_.budget = steps.value_or(Turn::kMostCalls);
@@ -181,7 +181,6 @@ void Engine::endTurn(bool committed) {
   if (committed) {
     if (!turn_.sparing) facts_.clear();
     if (turn_.durable) flushes_.flushed(environment_.clock().uptime - turn_.now.uptime);
-    flushWanted_ = turn_.wantsFlush;
     outlook_ = outlookOfTurn_;
     rows_.committed(turn_.conditionsChanged ? &conditions_ : nullptr, turn_.now, turn_.durable);
     for (effect::Any& effect : effects) perform(effect);

@@ -104,7 +104,6 @@ class Engine final : private TransportEvents {
   Outlook outlook_;
   Outlook outlookOfTurn_;
   std::optional<Time> wakeAt_;
-  bool flushWanted_ = false;
   bool transportOpen_ = true;
   bool closed_ = false;
 };

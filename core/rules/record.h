@@ -71,6 +71,7 @@ struct Record : RecordTerms {
   [[nodiscard]] bool live() const {
     return state != State::Completed && state != State::Error && state != State::Cancelled;
   }
+  [[nodiscard]] bool takesHeaders() const { return sharedHeaders && state != State::Completed; }
   /// Only its group's conditions and a slot stand between it and the transport.
   [[nodiscard]] bool ready() const { return state == State::Queued && !nextAttemptAt && !behind; }
   [[nodiscard]] std::optional<Group> readyIn() const { return ready() ? std::optional(group) : std::nullopt; }

@@ -68,7 +68,7 @@ class Store {
   bool tight_ = false;
   bool nextLeavesUnwiped_ = false;
   bool leavesUnwiped_ = false;
-  bool hasUnwiped_ = needsScrub_;
+  bool hasUnwiped_ = true;  ///< An earlier process may have left some.
   bool unflushed_ = false;
   bool durable_ = true;
   Reserve resultsReserve_;

@@ -7,11 +7,6 @@
 #include "text/text.h"
 
 namespace outbox {
-namespace {
-
-bool takesHeaders(const Record& record) { return record.sharedHeaders && record.state != State::Completed; }
-
-}  // namespace
 
 bool CallHandler::run(Call& call, const std::vector<std::shared_ptr<Submission>>& overtaken) try {
   bool finished = true;
@@ -96,7 +91,9 @@ std::optional<Done> CallHandler::clear(const Keys& keys, Call::Cursor& cursor, c
     ++cursor.count;
   }
   store_.settings.eraseWarnings();  // They name requests and files.
-  if (!keys) origins_.forgetAll();
+  for (const auto& [origin, trouble] : conditions_.origins.all()) {
+    if (!keys) origins_.set(origin, {});
+  }
   turn_.effects.emplace_back(effect::FinishClear{!keys, answer});
   return Done();
 }
@@ -153,7 +150,7 @@ std::optional<std::int64_t> CallHandler::updateHeaders(const call::UpdateHeaders
   if (std::ranges::any_of(overtaken, replaces)) return std::nullopt;
   const HeaderScope& scope = call.scope;
   const auto update = [&](const Record& record) {
-    if (!takesHeaders(record)) return false;
+    if (!record.takesHeaders()) return false;
     Request request = store_.contents.load(record.seq).request;
     const std::vector<Part> before = store_.contents.parts(record.seq);
     std::vector<Part> parts = before;
@@ -181,7 +178,7 @@ std::optional<std::int64_t> CallHandler::updateHeaders(const call::UpdateHeaders
 std::vector<std::string> CallHandler::listOrigins(const Keys& keys) {
   std::set<std::string> found;
   for (auto record = store_.requests.next(keys); record; record = store_.requests.next(keys, record->seq)) try {
-      if (!takesHeaders(*record)) continue;
+      if (!record->takesHeaders()) continue;
       const std::vector<Part> parts = store_.contents.parts(record->seq);
       if (!parts.empty()) found.merge(originsOf(store_.contents.load(record->seq).request, parts));
       found.insert(record->group.origin);

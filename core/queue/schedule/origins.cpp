@@ -26,10 +26,6 @@ void Origins::forgetUnawaited() {
   for (const auto& [origin, trouble] : unawaited) reached(origin);
 }
 
-void Origins::forgetAll() {
-  for (const auto& [origin, trouble] : troubled_.all()) set(origin, {});
-}
-
 void Origins::endTurn(bool committed) {
   for (const auto& [origin, trouble] : std::exchange(beforeTurn_, {})) {
     if (!committed) troubled_.set(origin, trouble);

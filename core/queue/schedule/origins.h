@@ -16,7 +16,6 @@ class Origins {
   void probeAllNow();
   /// Forgets origins that no request waits for, unless they asked for a pause that still lasts.
   void forgetUnawaited();
-  void forgetAll();
   void endTurn(bool committed);
 
  private:

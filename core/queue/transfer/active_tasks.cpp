@@ -12,9 +12,8 @@ ActiveTasks::ActiveTasks(TaskTable& table, bool outliveProcess) : table_(table),
 }
 
 std::vector<std::int64_t> ActiveTasks::seqs() const {
-  std::vector<std::int64_t> result;
-  result.reserve(byRequest().size());
-  for (const auto& [seq, request] : byRequest()) result.push_back(seq);
+  std::vector<std::int64_t> result(byRequest().size());
+  std::ranges::transform(byRequest(), result.begin(), [](const auto& entry) { return entry.first; });
   return result;
 }
 
