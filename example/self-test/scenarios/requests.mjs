@@ -105,7 +105,7 @@ export default [
         [withData([() => 1]), /^E_INVALID data\[0\]: a function/],
         [withData({ tags: new Set() }), /^E_INVALID data\.tags: a Set/],
         [withData(deep), /^E_INVALID data\[0\].*limit of 256/],
-        [withData('cut \ud83d'), /^E_INVALID .*surrogate/],
+        [() => send({ url, lane: 'cut \ud83d' }), /^E_INVALID lane: .*surrogate/],
         [() => send({ url, expiresAt: NaN }), /^E_INVALID expiresAt: NaN/],
         [() => send({ url, heders: {} }), /^E_INVALID unknown field "heders"; did you mean "headers"/],
         [() => send({ url, headers: { a: 'b\r\nc: d' } }), /^E_INVALID headers/],
