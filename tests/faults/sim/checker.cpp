@@ -134,7 +134,9 @@ void Checker::requireCause(const Result& result, const Order& order) {
   } else if (!result.error) {
     require(stories_[result.id].cancelled, result.id, "it is cancelled, but nobody asked");
   } else if (result.error->kind == ErrorKind::Expired) {
-    require((order.lifetime ? now_ : result.at) >= order.expiresAt, result.id, "it expired before its deadline");
+    const bool inTime = order.lifetime ? now_ >= order.expiresAt
+                                       : result.at >= order.expiresAt || stories_[result.id].deadlineMovedBack;
+    require(inTime, result.id, "it expired before its deadline");
   } else {
     require(refused_.contains(result.requestId.value_or("")), result.id + " (" + result.error->message + ')',
             "it failed, but no server refused it");
@@ -275,7 +277,10 @@ void Checker::requireExpired(const Row& row, Time now) {
 }
 
 void Checker::clockSet(Duration by) {
-  for (auto& [id, story] : stories_) story.waitEnds += by;
+  for (auto& [id, story] : stories_) {
+    story.waitEnds += by;
+    story.deadlineMovedBack = story.deadlineMovedBack || (story.retried && by < Duration());
+  }
   for (auto& [origin, time] : originsOpenAt_) time += by;
   for (Order& order : orders) order.expiresAt += order.lifetime ? by : Duration();
 }

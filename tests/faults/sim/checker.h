@@ -89,8 +89,9 @@ class Checker {
     int storedMark = 0;
     std::vector<Excuse> excuses;
     bool cancelled = false;
-    bool stopped = false;  ///< A cancel was answered, and nothing has started it since.
-    bool retried = false;  ///< Which may have moved its deadline.
+    bool stopped = false;            ///< A cancel was answered, and nothing has started it since.
+    bool retried = false;            ///< Which may have moved its deadline.
+    bool deadlineMovedBack = false;  ///< A retry may have given it a lifetime, which then moved with the clock.
     std::size_t endsTold = 0;
     std::size_t starts = 0;  ///< Calls that may begin a generation.
     int lastStart = 0;
