@@ -47,7 +47,7 @@ Now Engine::loadClock() {
   const ClockReading reading = environment_.clock();
   const Now stored = store_.settings.loadClock().value_or(Now{reading, reading.wall});
   const Now now = reopened(stored, reading);
-  if (now.wasSetSince(stored)) facts_.emplace_back(fact::ClockSet());
+  if (now.wasSetSince(stored)) facts_.emplace_back(fact::ClockSet{now.toWall(stored.steady) > stored.wall});
   return now;
 }
 
@@ -61,7 +61,8 @@ std::unique_ptr<Strategy> Engine::chooseStrategy() {
 std::optional<Duration> Engine::step() noexcept {
   if (closed_) return std::nullopt;
   const Now earlier = std::exchange(turn_.now, advanced(turn_.now, environment_.clock()));
-  if (turn_.now.wasSetSince(earlier)) facts_.emplace_back(fact::ClockSet());
+  if (turn_.now.wasSetSince(earlier))
+    facts_.emplace_back(fact::ClockSet{turn_.now.toWall(earlier.steady) > earlier.wall});
   Inbox::Mail mail = inbox_.take();
   for (Call& call : mail.calls) calls_.add(std::move(call));
   for (fact::Any& fact : mail.facts) facts_.push_back(std::move(fact));

@@ -60,7 +60,7 @@ namespace fact {
 struct Opened {};
 struct RunBegan {};
 struct RunEndedUnstored {};  ///< While the store was failing.
-struct ClockSet {};
+struct ClockSet { bool ahead; };
 struct NetworkChanged { Network network; };
 struct ForegroundChanged { bool foreground; };
 struct Progressed { std::string key; std::int64_t bytesSent; };

@@ -51,7 +51,8 @@ void Engine::takeIn(const fact::Any& fact) {
         turn_.reviewsAll = true;
       },
       [&](fact::RunEndedUnstored) { strategy_->stopTransfers(); },
-      [&](fact::ClockSet) { writer_.applyToActive(event::ClockSet()); },
+      // After a clock was set back, a task whose time seems to lie ahead may have run. Only the system knows.
+      [&](fact::ClockSet set) { set.ahead ? writer_.applyToActive(event::ClockSet()) : void(tasks_.inDoubt = true); },
       [&](const fact::NetworkChanged& change) {
         conditions_.network = change.network;
         turn_.conditionsChanged = true;

@@ -166,7 +166,7 @@ class Decision {
     out_.makeTasks = true;
   }
 
-  /// The system starts a delayed task by the wall clock.
+  /// It was set ahead, and the system starts a delayed task by the wall clock.
   void operator()(event::ClockSet /*event*/) {
     out_.stop = StopTasks::Delayed;
     out_.makeTasks = true;

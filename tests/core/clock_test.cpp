@@ -76,6 +76,8 @@ TEST(Clock, ATaskThatTheSystemHoldsIsMadeAnewForTheNewClock) {
   const Time start = rig.task().startAt.value_or(Time());
   rig.setClock(-days(1));
   rig.step();
+  ASSERT_TRUE(rig.wire.listWanted);
+  rig.wire.events->listed({{"handle", rig.task().key}});
   rig.settle();
   EXPECT_EQ(rig.task().startAt, start - days(1));
 }

@@ -21,7 +21,10 @@ CommittedKey BackgroundStrategy::describe(const ActiveTask& task) {
   entry.wanted = record->state == State::Queued || record->state == State::Running || (parked && matched());
   entry.waitedBefore = task.missed && !matched();
   entry.listable = task.handOver && *task.handOver <= listCovers_;
-  entry.outdated = task.bytesSent == 0 && (parked || task.credentials != record->credentials ||
+  // Only a clock that was set back makes a task's wait longer than its request's.
+  const bool stretched =
+      task.startAt > turn_.now.toWall(std::max(turn_.now.steady, record->nextAttemptAt.value_or(Time())));
+  entry.outdated = task.bytesSent == 0 && (parked || stretched || task.credentials != record->credentials ||
                                            (task.madeInBackground && conditions_.foreground));
   entry.wifiOnly = conditions_.needsWifi(record->group.wifi);
   return entry;
