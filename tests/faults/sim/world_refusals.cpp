@@ -85,6 +85,7 @@ void World::requireRoomToRemove(const Error& refusal, const char* call) const {
 
 void World::removeAllWork(Removal how) {
   if (disk.changesOfFault != filledAt_) return;
+  rig.holdJobs = false;
   queue().setNetwork({});
   for (int round = 0; !rows().empty(); ++round) {
     if (round == 200) throw Violation("on a disk that the queue filled, removing work makes no progress");
