@@ -1,6 +1,7 @@
 // What is particular to Node: the process's life, the folder's lock, TLS, and the hook on the real queue.
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import https from 'node:https';
 import Module, { createRequire } from 'node:module';
@@ -76,17 +77,22 @@ test('`outbox watch` gives the folder to a client, and goes on watching', async 
   const directory = temporaryFolder(t);
   const { url } = await serve(t);
   const watch = spawn(path.join(ROOT, 'build/outbox'), ['--dir', directory, 'watch']);
-  t.after(() => watch.kill());
+  const exited = once(watch, 'exit');
   let shown = '';
   for (const stream of [watch.stdout, watch.stderr]) stream.on('data', (text) => (shown += text));
-  await until(() => shown.includes('watching'));
-
-  const client = createUploadClient({ directory });
-  const send = client.define({ key: 'send', request: () => ({ url }) });
-  client.configure();
-  // The command needs a moment to connect again, so it may miss the first.
-  await until(async () => (await send.mutate()) && shown.includes('completed'));
-  await client.close();
+  try {
+    await until(() => shown.includes('watching'));
+    const client = createUploadClient({ directory });
+    const send = client.define({ key: 'send', request: () => ({ url }) });
+    client.configure();
+    // The command needs a moment to connect again, so it may miss the first.
+    await until(async () => (await send.mutate()) && shown.includes('completed'));
+    await client.close();
+  } finally {
+    // Before the folder is removed, as the command takes it again.
+    watch.kill();
+    await exited;
+  }
 });
 
 test('wrong options are refused by name', (t) => {
