@@ -10,7 +10,10 @@ from driver import ROOT
     ("pattern", "files"),
     [
         # The table fills a record from its row.
-        (r"(?<!progress)(?<!row)(\.|->)state = ", {"rules/transition.cpp", "store/request_table.cpp", "legacy/v9_format.cpp"}),
+        (
+            r"(?<!progress)(?<!row)(\.|->)state = ",
+            {"rules/transition.cpp", "store/request_table.cpp", "legacy/v9_format.cpp"},
+        ),
         (r"(?<!row)(\.|->)nextAttemptAt( = |\.reset|\.emplace)", {"rules/transition.cpp"}),
         (
             r"requests_?\.(write|erase)\(\w+(\.seq\)|, isNew)",
