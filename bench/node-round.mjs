@@ -68,8 +68,8 @@ const rounds = {
   },
 };
 
-// This loads fetch outside the timing, and stops here if the server is not there.
-await fetch(url, { method: 'POST' });
+// This loads fetch outside the timing. Its parser goes on compiling in the background, so no other round loads it.
+if (name === 'plainjob') await fetch(url, { method: 'POST' });
 const work = await rounds[name]();
 const started = performance.now();
 await work();

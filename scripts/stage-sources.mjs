@@ -33,6 +33,8 @@ const SQLITE_OPTIONS = [
   'SQLITE_OMIT_SHARED_CACHE 1',
   // Android has no temporary folder that SQLite could find.
   'SQLITE_TEMP_STORE 3',
+  // With fsync each flush would also wait for the file's times to be stored. Apple's systems use F_FULLFSYNC.
+  'HAVE_FDATASYNC 1',
 ];
 
 const script = fileURLToPath(import.meta.url);

@@ -8,7 +8,7 @@
 namespace outbox {
 namespace {
 
-bool isPlain(char c) { return c >= ' ' && c < 0x7F && c != '"' && c != '\\'; }
+constexpr auto kIsPlain = [](char c) { return c >= ' ' && c < 0x7F && c != '"' && c != '\\'; };
 
 /// Appends the character at the start of `text` and gives its length.
 std::size_t appendEscaped(std::string& out, std::string_view text) {
@@ -72,7 +72,7 @@ JsonWriter& JsonWriter::raw(std::string_view json) {
 JsonWriter& JsonWriter::value(std::string_view text) {
   raw("\"");
   while (!text.empty()) {
-    const auto plain = static_cast<std::size_t>(std::ranges::find_if_not(text, isPlain) - text.begin());
+    const auto plain = static_cast<std::size_t>(std::ranges::find_if_not(text, kIsPlain) - text.begin());
     out_ += text.substr(0, plain);
     text.remove_prefix(plain);
     if (!text.empty()) text.remove_prefix(appendEscaped(out_, text));

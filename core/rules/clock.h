@@ -36,6 +36,7 @@ struct Deadline {
 
   static Deadline after(Duration lifetime, const Now& now) { return {now.steady - now.unproven + lifetime, true}; }
   [[nodiscard]] Time steady(const Now& now) const { return fromLifetime ? at + now.unproven : now.toSteady(at); }
+  bool operator==(const Deadline&) const = default;
 };
 
 /// Keeps the earlier of the two in `time`.

@@ -52,6 +52,7 @@ struct RecordTerms {
 
   /// The size of a download is not known beforehand.
   [[nodiscard]] bool large() const { return saves || totalBytes >= kLargeBytes; }
+  bool operator==(const RecordTerms&) const = default;
 };
 
 /// How much of a download is there.
@@ -111,6 +112,7 @@ struct Record : RecordTerms {
   [[nodiscard]] std::optional<std::string> heldLane() const {
     return live() || (state == State::Error && !continueOnError) ? lane : std::nullopt;
   }
+  bool operator==(const Record&) const = default;
 };
 
 /// One run of a request, with its own result.

@@ -94,6 +94,8 @@ std::optional<std::int64_t> ReadyRows::smallNear(const Route& route, double posi
 }
 
 void ReadyRows::confirm(std::int64_t seq, const Route& route) {
+  // The record is soon needed anyway. But it may disagree only because a damaged value was read as a default.
+  if (const auto record = requests_.load(seq); record && record->ready() && record->route == route) return;
   constexpr const char* kSql = "SELECT 1 FROM requests WHERE seq = ?6 AND " READY IN_ROUTE " AND (setbacks > 0) = ?7";
   const auto found = database_.first<int>(kSql, route.origin, route.wifi, route.rank, route.credential, route.service,
                                           seq, route.retrying);

@@ -2,15 +2,14 @@
 
 #include <vector>
 
-#include "rules/record.h"
-#include "store/sqlite.h"
+#include "store/request_table.h"
 
 namespace outbox {
 
 /// Finds the records that are Record::ready, by route. Only the search for the newest retry reads a whole route.
 class ReadyRows {
  public:
-  explicit ReadyRows(Database& database) : database_(database) {}
+  ReadyRows(Database& database, RequestTable& requests) : database_(database), requests_(requests) {}
 
   std::vector<Route> routes();
   /// The oldest. Of retries, the oldest of those that have failed least.
@@ -27,6 +26,7 @@ class ReadyRows {
   void confirm(std::int64_t seq, const Route& route);
 
   Database& database_;
+  RequestTable& requests_;
 };
 
 }  // namespace outbox

@@ -60,11 +60,30 @@ void RequestTable::confirm(const char* sql, const Arguments&... arguments) {
   database_.require(database_.first<int>(sql, arguments...).has_value(), kBadIndex);
 }
 
-RequestTable::RequestTable(Database& database)
-    : database_(database), lastSeq_(database.first<std::int64_t>("SELECT max(seq) FROM requests").value_or(0)) {}
+RequestTable::RequestTable(Database& database, std::size_t remembered)
+    : database_(database),
+      recent_(remembered),
+      lastSeq_(database.first<std::int64_t>("SELECT max(seq) FROM requests").value_or(0)) {}
+
+void RequestTable::invalidate() {
+  for (Record& record : recent_) record.seq = 0;
+}
+
+Record* RequestTable::known(std::int64_t seq) {
+  if (recent_.empty() || seq == 0) return nullptr;
+  Record& record = recent_[static_cast<std::size_t>(seq) % recent_.size()];
+  return record.seq == seq ? &record : nullptr;
+}
+
+void RequestTable::remember(const Record& record) {
+  if (!recent_.empty()) recent_[static_cast<std::size_t>(record.seq) % recent_.size()] = record;
+}
 
 std::optional<Record> RequestTable::load(std::int64_t seq) {
-  return onlyRecord(database_.query("SELECT * FROM requests WHERE seq = ?", seq));
+  if (const Record* record = known(seq)) return *record;
+  auto record = onlyRecord(database_.query("SELECT * FROM requests WHERE seq = ?", seq));
+  if (record) remember(*record);
+  return record;
 }
 
 std::optional<Record> RequestTable::find(const std::string& id) {
@@ -76,6 +95,28 @@ std::optional<Record> RequestTable::find(const std::string& id) {
 }
 
 void RequestTable::write(const Record& record, bool isNew) {
+  if (!isNew && writeProgress(record)) return;
+  writeWhole(record, isNew);
+  if (isNew || known(record.seq) != nullptr) remember(record);
+}
+
+bool RequestTable::writeProgress(const Record& record) {
+  const auto progressOf = [](auto& r) {
+    return std::tie(r.state, r.updatedAt, r.attempts, r.requestId, r.idempotencyKey, r.acceptedBytes, r.resultPosition);
+  };
+  Record* stored = known(record.seq);
+  if (stored == nullptr || stored->heldLane() != record.heldLane()) return false;
+  progressOf(*stored) = progressOf(record);
+  if (*stored != record) return false;
+  const Record& r = record;
+  return database_.run(
+             "UPDATE requests SET state = ?, updated_at = ?, attempts = ?, request_id = ?, idempotency_key = ?,"
+             " accepted_bytes = ?, result_position = ? WHERE seq = ?",
+             r.state, r.updatedAt, r.attempts, r.requestId, r.idempotencyKey, r.acceptedBytes, r.resultPosition,
+             r.seq) > 0;
+}
+
+void RequestTable::writeWhole(const Record& record, bool isNew) {
   constexpr const char* kInsert =
       "INSERT INTO requests VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16,"
       " ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28, ?29, ?30, ?31, ?32, ?33, ?34, ?35, ?36, ?37,"
@@ -105,9 +146,13 @@ void RequestTable::write(const Record& record, bool isNew) {
                 r.received.expected, r.unanswered, r.conflicts, r.route.service, r.setbacks);
 }
 
-void RequestTable::erase(std::int64_t seq) { database_.run("DELETE FROM requests WHERE seq = ?", seq); }
+void RequestTable::erase(std::int64_t seq) {
+  if (Record* record = known(seq)) record->seq = 0;
+  database_.run("DELETE FROM requests WHERE seq = ?", seq);
+}
 
 bool RequestTable::listsNew(std::int64_t seq) {
+  if (const Record* before = known(seq - 1); before != nullptr && before->listed) return true;
   // It takes after the record that follows it, or after a listed one before it. Otherwise the queue's length decides.
   return database_.first<int>(
              "SELECT coalesce((SELECT listed FROM requests WHERE seq > ? ORDER BY seq LIMIT 1),"

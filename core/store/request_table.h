@@ -14,7 +14,10 @@ namespace outbox {
 /// Records, and the indexed questions that the queue asks of them.
 class RequestTable {
  public:
-  explicit RequestTable(Database& database);
+  /// It remembers up to `remembered` records that it has read or written, which only the writing connection may.
+  explicit RequestTable(Database& database, std::size_t remembered = 0);
+  /// The transaction was rolled back.
+  void invalidate();
 
   std::optional<Record> load(std::int64_t seq);
   std::optional<Record> find(const std::string& id);
@@ -60,8 +63,15 @@ class RequestTable {
   template <class... Arguments>
   void confirm(const char* sql, const Arguments&... arguments);
   bool anyWaits();
+  /// Null unless it is remembered.
+  Record* known(std::int64_t seq);
+  void remember(const Record& record);
+  /// False, and writes nothing, if more has changed than a start or a success changes.
+  bool writeProgress(const Record& record);
+  void writeWhole(const Record& record, bool isNew);
 
   Database& database_;
+  std::vector<Record> recent_;  ///< Each at its seq modulo the size. A place whose seq is 0 is empty.
   /// Read outside any transaction, as one that has erased rows may roll back.
   std::int64_t lastSeq_;
 };

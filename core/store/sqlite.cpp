@@ -132,15 +132,16 @@ std::int64_t Database::fileBytes() {
   return size;
 }
 
+// SQLite's own way, a size hint, makes a system call for each block.
 void Database::growFile(std::int64_t bytes) {
-  // The hint is heeded only while a chunk size is set, which would also keep the file from shrinking.
-  int chunk = 1;
-  sqlite3_int64 size = bytes;
-  sqlite3_file_control(handle_, "main", SQLITE_FCNTL_CHUNK_SIZE, &chunk);
-  const int code = sqlite3_file_control(handle_, "main", SQLITE_FCNTL_SIZE_HINT, &size);
-  chunk = 0;
-  sqlite3_file_control(handle_, "main", SQLITE_FCNTL_CHUNK_SIZE, &chunk);
-  if (code != SQLITE_OK) throw failure("it cannot grow, as the disk is full or failing", true);
+  constexpr std::int64_t kStep = 64 << 10;
+  const std::vector<char> zeros(kStep);
+  for (std::int64_t size = fileBytes(); size < bytes;) {
+    const std::int64_t step = std::min(bytes - size, kStep - size % kStep);
+    if (file().pMethods->xWrite(&file(), zeros.data(), static_cast<int>(step), size) != SQLITE_OK)
+      throw failure("it cannot grow, as the disk is full or failing", true);
+    size += step;
+  }
 }
 
 void Database::cutFile(std::int64_t bytes) {
@@ -183,6 +184,29 @@ void Database::copyRows(const std::string& sql, Database& target, const std::str
 }
 
 std::int64_t Database::lastChanges() const { return sqlite3_changes(handle_); }
+
+std::int64_t Database::pageBytes() {
+  return pageBytes_ ? *pageBytes_ : first<std::int64_t>("PRAGMA page_size").value_or(0);
+}
+
+void Database::useWal() {
+  if (column<std::string>("PRAGMA journal_mode = WAL") != std::vector<std::string>{"wal"})
+    throw failure("it cannot use a WAL");
+  execute("PRAGMA schema_version");  // The first read opens the file.
+  sqlite3_file* wal = nullptr;
+  check(sqlite3_file_control(handle_, "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&wal)));
+  pageBytes_ = pageBytes();
+  batcher_.emplace(*wal, static_cast<int>(*pageBytes_));
+}
+
+void Database::commit() {
+  sqlite3_stmt* statement = prepared("COMMIT");
+  const Query resets(*this, statement, false);
+  if (batcher_) batcher_->begin();
+  const int code = sqlite3_step(statement);
+  if (batcher_) batcher_->end();
+  if (code != SQLITE_DONE) check(code);
+}
 
 bool Database::writing() const { return sqlite3_txn_state(handle_, nullptr) == SQLITE_TXN_WRITE; }
 

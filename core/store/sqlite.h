@@ -13,6 +13,7 @@
 #include "outbox/error.h"
 #include "outbox/types.h"
 #include "store/page_wiper.h"
+#include "store/wal_batcher.h"
 
 struct sqlite3;
 struct sqlite3_file;
@@ -175,7 +176,7 @@ class Database {
   /// Looks at all pages and indexes, and gives the first fault.
   std::optional<std::string> findDamage();
 
-  [[nodiscard]] std::int64_t pageBytes() { return first<std::int64_t>("PRAGMA page_size").value_or(0); }
+  [[nodiscard]] std::int64_t pageBytes();
   /// All pages, the free ones too, as the open transaction has them.
   [[nodiscard]] std::int64_t bytes() { return first<std::int64_t>("PRAGMA page_count").value_or(0) * pageBytes(); }
   /// The size of the database file, which may lag behind the WAL.
@@ -185,6 +186,9 @@ class Database {
   void cutFile(std::int64_t bytes);
   void flushFile();
 
+  /// Turns the WAL on. The page size cannot change after this.
+  void useWal();
+  void commit();
   /// Whether the open transaction has written anything.
   [[nodiscard]] bool writing() const;
   void rollBack() noexcept;
@@ -214,6 +218,8 @@ class Database {
   DamageHooks hooks_;
   std::unordered_map<const char*, sqlite3_stmt*> statements_;
   std::optional<PageWiper> wiper_;
+  std::optional<WalBatcher> batcher_;
+  std::optional<std::int64_t> pageBytes_;
 };
 
 }  // namespace outbox

@@ -60,7 +60,12 @@ std::unique_ptr<Database> openDatabase(const Folder& folder, Time now) {
     database->execute("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY");
     if (database->bytes() == 0) chooseLayout(*database);
     if (isSmall && !hasChosenLayout(*database)) tryToChangeLayout(*database, folder);
-    database->execute("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8388608");
+    database->useWal();
+    // A checkpoint comes every 4 MB, and a turn keeps as much in memory. SQLite takes a multiple of 256 for "never
+    // spill".
+    const std::string pages = std::to_string(4'096'000 / database->pageBytes());
+    database->execute("PRAGMA journal_size_limit = 8388608; PRAGMA wal_autocheckpoint = " + pages +
+                      "; PRAGMA cache_spill = " + pages);
     database->eraseForGood();
     // Before the first format is written, so that a start that dies here is repeated whole.
     if (disk.makeFolder(folder.bodies()) || isNew) disk.open(folder.root())->sync();
@@ -119,7 +124,7 @@ void Store::commit(const Now& now) {
   if (wrote && leavesUnwiped_) database_->run("UPDATE settings SET unwiped = 1");
   // Without the reserve for calls, some room must stay free for the WAL of those that erase.
   if (wrote) takeRoomToGrow(callsReserve_.whole() ? 0 : 256 << 10);
-  database_->run("COMMIT");
+  database_->commit();
   sizeBeforeGrowth_.reset();
   if (storesClock) storedClock_ = now;
   unflushed_ = !durable_ && (unflushed_ || wrote);
@@ -147,6 +152,7 @@ void Store::giveBackRoom() {
 
 void Store::undo() noexcept {
   database_->rollBack();
+  requests.invalidate();
   contents.invalidate();
   keptResponses.invalidate();
   totals.forget();

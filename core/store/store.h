@@ -83,8 +83,8 @@ class Store {
   Reserve callsReserve_;
 
  public:
-  RequestTable requests{*database_};
-  ReadyRows ready{*database_};
+  RequestTable requests{*database_, 64};
+  ReadyRows ready{*database_, requests};
   RowPager pager{*database_, requests};
   Totals totals{*database_};
   ContentTable contents{*database_};

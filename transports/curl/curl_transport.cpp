@@ -66,7 +66,7 @@ class CurlTransport final : public Transport {
     {
       const std::scoped_lock lock(mutex_);
       orders_.push_back(std::move(order));
-      if (orders_.size() > 1) return;
+      if (!std::exchange(polling_, false)) return;
     }
     curl_multi_wakeup(multi_.get());
   }
@@ -79,10 +79,20 @@ class CurlTransport final : public Transport {
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     while (takeOrders()) {
       drive();
-      curl_multi_poll(multi_.get(), nullptr, 0,
-                      transfers_.empty() ? INT_MAX : static_cast<int>(Transfer::kTick.count()), nullptr);
+      pollUnlessOrdered();
     }
     while (!transfers_.empty()) remove(transfers_.begin()->first);
+  }
+
+  /// Only an order that comes during this costs its sender a system call.
+  void pollUnlessOrdered() {
+    {
+      const std::scoped_lock lock(mutex_);
+      if (!orders_.empty()) return;
+      polling_ = true;
+    }
+    curl_multi_poll(multi_.get(), nullptr, 0, transfers_.empty() ? INT_MAX : static_cast<int>(Transfer::kTick.count()),
+                    nullptr);
   }
 
   /// False after a Close.
@@ -91,6 +101,7 @@ class CurlTransport final : public Transport {
     {
       const std::scoped_lock lock(mutex_);
       orders.swap(orders_);
+      polling_ = false;
     }
     bool driven = false;
     for (Order& order : orders) {
@@ -156,6 +167,7 @@ class CurlTransport final : public Transport {
   long poolSize_ = 32;
   std::mutex mutex_;
   std::vector<Order> orders_;
+  bool polling_ = false;
   std::thread thread_;
 };
 

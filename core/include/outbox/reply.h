@@ -88,8 +88,9 @@ class Promise {
     if (std::exchange(shared_->settled, true)) return;
     shared_->value = std::move(value);
     shared_->error = std::move(error);
+    if (shared_->onValue || shared_->onError) return shared_->callBack(lock);
+    lock.unlock();  // Or the waiter would wake only to wait for the lock.
     shared_->changed.notify_all();
-    shared_->callBack(lock);
   }
 
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();

@@ -12,7 +12,6 @@ struct Handle : sqlite3_file {
   std::shared_ptr<Node> node;
   std::shared_ptr<Node> unflushedFolder;  ///< A journal's name is flushed with its first content.
   bool isDatabase;
-  bool heedsHints = false;
 };
 
 Handle& of(sqlite3_file* file) { return *static_cast<Handle*>(file); }
@@ -66,16 +65,6 @@ int flushFile(sqlite3_file* file, int /*flags*/) {
   });
 }
 
-int controlFile(sqlite3_file* file, int operation, void* argument) {
-  if (operation == SQLITE_FCNTL_CHUNK_SIZE) {
-    of(file).heedsHints = *static_cast<int*>(argument) > 0;
-    return SQLITE_OK;
-  }
-  if (operation != SQLITE_FCNTL_SIZE_HINT) return SQLITE_NOTFOUND;
-  const sqlite3_int64 size = *static_cast<sqlite3_int64*>(argument);
-  return of(file).heedsHints && size > of(file).node->size() ? truncateFile(file, size) : SQLITE_OK;
-}
-
 int mapWalIndex(sqlite3_file* file, int region, int size, int extend, void volatile** mapped) {
   auto& index = of(file).vfs.walIndex;
   while (extend != 0 && std::ssize(index) <= region) index.emplace_back(size);
@@ -103,7 +92,7 @@ constexpr sqlite3_io_methods kMethods{
         },
     .xUnlock = [](sqlite3_file*, int) { return SQLITE_OK; },
     .xCheckReservedLock = [](sqlite3_file*, int* reserved) { return *reserved = 0; },
-    .xFileControl = controlFile,
+    .xFileControl = [](sqlite3_file*, int, void*) { return SQLITE_NOTFOUND; },
     .xSectorSize = [](sqlite3_file*) { return 4096; },
     .xDeviceCharacteristics = [](sqlite3_file*) { return SQLITE_IOCAP_POWERSAFE_OVERWRITE; },
     .xShmMap = mapWalIndex,
