@@ -10,8 +10,8 @@ using testing::HasSubstr;
 class GoogleFile : public LargeFile {
  protected:
   GoogleFile() { content = noise(600'000); }
-  void begin(const std::string& options = R"({"chunkBytes":262144})") {
-    upload(R"("url":"https://google.test/session","google":)" + options);
+  void begin(const std::string& google = R"({"chunkBytes":262144})") {
+    upload(R"("url":"https://google.test/session","google":)" + google);
   }
   void stored(std::int64_t bytes) { respond(task(), 308, {{"range", "bytes=0-" + std::to_string(bytes - 1)}}); }
   std::string range() { return headerOf(task(), "Content-Range"); }

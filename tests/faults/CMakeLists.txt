@@ -59,6 +59,7 @@ if(CMAKE_CXX_FLAGS_DEBUG MATCHES sanitize)
              "RecordTerms terms = [&] { try { return termsOf(given); } catch (const Error&) { \
               if (stored.seq != 0) writer_.apply(stored, event::Cleared()); throw; } }();")
   add_mutant(without_room_to_grow store/store.cpp "if (needed <= size) return;" "return;")
+  add_mutant(remembering_undone_rows store/store.cpp "requests.invalidate();" "")
   add_mutant(without_relaunch_wait queue/transfer/background_strategy.cpp "std::chrono::seconds(10)" "std::chrono::seconds(0)")
   add_mutant(careless_of_origins rules/tokens.cpp "origin) != credential.origins.end()" "origin) != credential.origins.end() || true")
   add_mutant(using_unflushed_tokens queue/engine.cpp "begin(turn_.durable)" "begin(turn_.durable && !storesTokens())")

@@ -16,6 +16,18 @@ void applyTo(std::string& bytes, const Node::Change& change) {
   change.bytes.copy(bytes.data() + offset, change.bytes.size());
 }
 
+/// Each block of a long write reaches the disk by itself.
+std::vector<Node::Change> inBlocks(const std::vector<Node::Change>& changes) {
+  constexpr std::size_t kBlockBytes = 4096;
+  std::vector<Node::Change> blocks;
+  for (const auto& [offset, bytes, truncates] : changes) {
+    for (std::size_t at = 0; at == 0 || at < bytes.size(); at += kBlockBytes) {
+      blocks.push_back({offset + static_cast<std::int64_t>(at), bytes.substr(at, kBlockBytes), truncates});
+    }
+  }
+  return blocks;
+}
+
 void enter(Node::Entries& entries, const std::string& name, const std::shared_ptr<Node>& node) {
   if (node) {
     entries[name] = node;
@@ -191,6 +203,7 @@ void MemoryDisk::change(Node& file, Node::Change change) {
   attempt("write", "");
   requireRoom(file, change.offset + std::ssize(change.bytes));
   file.allocated = 0;
+  ++writes;
   bytesWritten += std::ssize(change.bytes);
   applyTo(file.bytes, change);
   file.unflushed.push_back(std::move(change));
@@ -204,6 +217,7 @@ void MemoryDisk::allocate(Node& file, std::int64_t size) {
 
 void MemoryDisk::flush(Node& node) {
   attempt("flush", "");
+  ++flushes;
   for (const Node::Change& change : std::exchange(node.unflushed, {})) applyTo(node.flushedBytes, change);
   std::erase_if(unflushedNamings_, [&](const std::vector<Naming>& namings) {
     if (std::ranges::none_of(namings, [&](const Naming& each) { return each.folder.get() == &node; })) return false;
@@ -243,7 +257,7 @@ void MemoryDisk::cutPower(std::mt19937_64& random) {
     for (const Naming& each : namings) enter(each.folder->flushedEntries, each.name, each.node);
   }
   walk("", *root_, [&](const std::string& /*path*/, Node& node) {
-    for (Node::Change& change : std::exchange(node.unflushed, {})) {
+    for (Node::Change& change : inBlocks(std::exchange(node.unflushed, {}))) {
       if (!survives()) continue;
       if (!survives()) change.bytes.resize(random() % (change.bytes.size() + 1));
       applyTo(node.flushedBytes, change);

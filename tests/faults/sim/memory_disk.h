@@ -89,6 +89,8 @@ class MemoryDisk final : public Disk {
   bool hasLinks = true;  ///< Android refuses them.
   std::int64_t calls = 0;
   std::int64_t failures = 0;
+  std::int64_t writes = 0;
+  std::int64_t flushes = 0;
   std::int64_t bytesWritten = 0;
   std::int64_t changesOfFault = 0;  ///< Calls of failAfter(), fill() and heal().
 
