@@ -142,8 +142,9 @@ void Engine::runCallsAlone() {
 }
 
 std::optional<StoreError> Engine::tryTurn(bool sparing, std::optional<int> steps) {
-  turn_.durable = sparing || turn_.closing || turn_.wantsFlush || strategy_->tasksGoOn() || calls_.needFlush() ||
-                  storesTokens() || flushes_.flushDue(!facts_.empty(), !tasks_.empty());
+  turn_.durable = sparing || turn_.closing || turn_.wantsFlush || strategy_->tasksGoOn() || storesTokens() ||
+                  flushes_.flushDue(!facts_.empty(), !tasks_.empty());
+  if (calls_.plan(turn_.durable, notifier_.holding())) turn_.durable = true;
   turn_.sparing = sparing;
   turn_.inSteps = steps.has_value();
   const bool wantedFlush = turn_.wantsFlush;

@@ -79,20 +79,64 @@ TEST_F(Space, OneRequestOfAKibibyteWritesAtMost32FromAddToAck) {
   EXPECT_LE((disk.bytesWritten - before) / kCount, 32 << 10);
 }
 
-TEST_F(Space, ADrainCommitWritesFewPages) {
+TEST_F(Space, ADrainCommitWritesFewPagesInFewCalls) {
   rig.options.start = false;
   add(2000, 1024);
   (void)rig.queue().run();
   rig.settle();
   constexpr int kCommits = 100;
-  const std::int64_t before = disk.bytesWritten;
+  const auto logged = [&] { return disk.bytesWritten - databaseBytes(); };  // Less the zeros that take room.
+  const std::int64_t before = logged();
+  const std::int64_t writesBefore = disk.writes;
   for (int commit = 0; commit < kCommits; ++commit) {
     for (const Task& task : std::vector(rig.wire.open)) rig.report(task, {.response = Response{200, {}, "{}"}});
     rig.settle();
   }
-  const double pages = static_cast<double>(disk.bytesWritten - before) / kCommits / 2048;
+  const double pages = static_cast<double>(logged() - before) / kCommits / 2048;
   std::cout << pages << " pages for each commit\n";
   EXPECT_LE(pages, 10);
+  EXPECT_LT(disk.writes - writesBefore, 2 * kCommits);
+}
+
+TEST_F(Space, AcknowledgementsShareTheFlushThatResultsWaitFor) {
+  add(4, 10);
+  for (int n = 0; n < 2; ++n) rig.report(rig.wire.open.at(0), {.response = Response{200, {}, ""}});
+  rig.settle();
+  const std::vector<Result> flushed = rig.await(rig.queue().results());
+  rig.report(rig.wire.open.at(0), {.response = Response{200, {}, ""}});
+  rig.settle();
+  const std::int64_t before = disk.flushes;
+  int answered = 0;
+  for (const Result& result : flushed) {
+    rig.queue().acknowledge({result.eventId}).then([&](Done) { ++answered; }, nullptr);
+    rig.settle();
+  }
+  EXPECT_EQ(answered, 0);
+  rig.advance(10ms);
+  EXPECT_EQ(answered, 2);
+  EXPECT_EQ(disk.flushes - before, 1);
+
+  // With no such flush to come, one does not wait.
+  acknowledgeAll();
+  EXPECT_EQ(rig.queue().rows().size(), 1);
+}
+
+TEST_F(Space, AnAcknowledgementThatWaitsForAFlushIsRefusedIfTheDiskFails) {
+  add(3, 10);
+  rig.report(rig.wire.open.at(0), {.response = Response{200, {}, ""}});
+  rig.settle();
+  const std::string eventId = rig.await(rig.queue().results()).at(0).eventId;
+  rig.report(rig.wire.open.at(0), {.response = Response{200, {}, ""}});
+  rig.settle();
+  std::optional<ErrorCode> refusal;
+  rig.queue().acknowledge({eventId}).then(nullptr, [&](const Error& error) { refusal = error.code(); });
+  rig.settle();
+  disk.failAfter(0, true);
+  rig.advance(10ms);
+  EXPECT_EQ(refusal, ErrorCode::Storage);
+  disk.heal();
+  rig.advance(1s);
+  EXPECT_EQ(rig.results().size(), 2);
 }
 
 TEST_F(Space, GoesBackWhateverIsLeftAndErasedTokensStayErased) {

@@ -116,7 +116,7 @@ class Queue {
   /// The request's result, when it has one. Refused as Invalid if none can come.
   Reply<Result> wait(std::string id);
   /// Forgets results. A completed or cancelled request goes too; a failed one keeps its row and bytes.
-  /// Unknown event ids are fine.
+  /// Unknown event ids are fine. While new results pour in, it waits up to 100 ms to share their flush.
   Reply<> acknowledge(std::vector<std::string> eventIds);
 
   /// Takes over what react-native-background-upload left in Android's filesDir or iOS's Application Support: the queue

@@ -84,11 +84,17 @@ class WaitingCalls {
 
 }  // namespace
 
-bool CallQueue::needFlush() const {
-  return fresh_ && !std::ranges::all_of(pending_, [](const Entry& entry) {
-           return isOneOf<call::ListOrigins, call::ReadResults, call::AwaitResult, call::ReadOutlook,
-                          call::ListCredentials>(entry.call);
-         });
+bool CallQueue::plan(bool turnFlushes, bool flushIsComing) {
+  const auto reads = [](const Entry& entry) {
+    return isOneOf<call::ListOrigins, call::ReadResults, call::AwaitResult, call::ReadOutlook, call::ListCredentials>(
+        entry.call);
+  };
+  const auto canWait = [&](const Entry& entry) { return reads(entry) || isOneOf<call::Acknowledge>(entry.call); };
+  fresh_ = std::exchange(postponed_, false) || fresh_;
+  if (!fresh_ || std::ranges::all_of(pending_, reads)) return false;
+  postponed_ = !turnFlushes && flushIsComing && std::ranges::all_of(pending_, canWait);
+  fresh_ = !postponed_;
+  return fresh_;
 }
 
 bool CallQueue::firstOnlyErases() const {

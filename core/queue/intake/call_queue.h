@@ -18,7 +18,9 @@ class CallQueue {
 
   [[nodiscard]] bool empty() const { return pending_.empty(); }
   [[nodiscard]] bool fresh() const { return fresh_ && !empty(); }
-  [[nodiscard]] bool needFlush() const;
+  /// Before a turn. With `flushIsComing`, no answer can leave before that flush, so acknowledgements wait for it.
+  /// Gives whether the calls need this turn to flush.
+  bool plan(bool turnFlushes, bool flushIsComing);
   [[nodiscard]] bool firstOnlyErases() const;
   /// In a turn, after run(): none is left waiting.
   [[nodiscard]] bool allRan() const;
@@ -42,6 +44,7 @@ class CallQueue {
   };
   std::list<Entry> pending_;
   bool fresh_ = false;
+  bool postponed_ = false;
 };
 
 }  // namespace outbox
