@@ -34,6 +34,17 @@ std::optional<ErrorCode> refusalOf(const Call& call) {
   return std::nullopt;
 }
 
+TEST(Reply, GetEndsThoughThenHasAnErrorCallback) {
+  const Promise<int> promise;
+  Reply<int> reply = promise.reply();
+  reply.then(nullptr, [](const Error& /*error*/) {});
+  std::promise<void> waiting;
+  auto value = std::async(std::launch::async, [&] { return waiting.set_value(), reply.get(); });
+  waiting.get_future().wait();
+  promise.resolve(7);
+  EXPECT_EQ(value.get(), 7);
+}
+
 TEST(Races, ASuccessThatRacesAPauseCounts) {
   Rig rig;
   rig.enqueue(R"({"id":"a"})");

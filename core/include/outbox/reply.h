@@ -84,13 +84,17 @@ class Promise {
   using Shared = typename Reply<T>::Shared;
 
   void settle(std::optional<T> value, std::optional<Error> error) const {
-    std::unique_lock lock(shared_->mutex);
-    if (std::exchange(shared_->settled, true)) return;
-    shared_->value = std::move(value);
-    shared_->error = std::move(error);
-    if (shared_->onValue || shared_->onError) return shared_->callBack(lock);
+    const auto shared = shared_;  // The waiter may destroy this Promise.
+    std::unique_lock lock(shared->mutex);
+    if (std::exchange(shared->settled, true)) return;
+    shared->value = std::move(value);
+    shared->error = std::move(error);
+    if (shared->onValue || shared->onError) {
+      shared->changed.notify_all();
+      return shared->callBack(lock);
+    }
     lock.unlock();  // Or the waiter would wake only to wait for the lock.
-    shared_->changed.notify_all();
+    shared->changed.notify_all();
   }
 
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
