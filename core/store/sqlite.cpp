@@ -190,8 +190,7 @@ std::int64_t Database::pageBytes() {
 }
 
 void Database::useWal() {
-  if (column<std::string>("PRAGMA journal_mode = WAL") != std::vector<std::string>{"wal"})
-    throw failure("it cannot use a WAL");
+  if (column<std::string>("PRAGMA journal_mode = WAL") != std::vector<std::string>{"wal"}) return;
   execute("PRAGMA schema_version");  // The first read opens the file.
   sqlite3_file* wal = nullptr;
   check(sqlite3_file_control(handle_, "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&wal)));

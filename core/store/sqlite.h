@@ -186,7 +186,7 @@ class Database {
   void cutFile(std::int64_t bytes);
   void flushFile();
 
-  /// Turns the WAL on. The page size cannot change after this.
+  /// Turns the WAL on, where the file system allows one. The page size cannot change after this.
   void useWal();
   void commit();
   /// Whether the open transaction has written anything.
