@@ -19,7 +19,7 @@ struct StoredTask {
   bool missed = false;                      ///< A launch did not find it among the system's tasks.
   std::int64_t token = 0;                   ///< The number of its credential's token.
   bool cutOff = false;                      ///< It took over from the process, whose time was too short for it.
-  std::optional<std::string> redirectedTo;  ///< The origin that it goes to, if it follows a redirect.
+  std::optional<std::string> redirectedTo;  ///< The URL that it goes to, if it follows a redirect.
 };
 
 class TaskTable {

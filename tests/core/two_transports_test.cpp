@@ -322,5 +322,15 @@ TEST_F(TwoTransports, A401FromWhereARedirectLedStartsNoRefreshAfterARelaunch) {
               testing::HasSubstr("a redirect led to https://other.test"));
 }
 
+TEST_F(TwoTransports, ASecondRedirectGoesOnFromTheFirstAfterARelaunch) {
+  addPhoto("photo", R"(, "headers": {"Authorization": "secret"})");
+  rig.respond(rig.task("/photo"), 307, {{"location", "https://other.test/eu/moved"}});
+  rig.kill();
+  launch();
+  rig.respond(rig.task("/moved"), 307, {{"location", "final"}});
+  EXPECT_EQ(rig.task("/final").url, "https://other.test/eu/final");
+  EXPECT_EQ(headerOf(rig.task("/final"), "Authorization"), "");
+}
+
 }  // namespace
 }  // namespace outbox::test

@@ -14,8 +14,15 @@ bool endedWithItsProcess(const ActiveTask& task, const Outcome& outcome) {
          (outcome.failure == Failure::Stopped || outcome.failure == Failure::FileGone);
 }
 
-std::string originOfAnswer(const ActiveTask& task, const Exchange& exchange, const Outcome& outcome) try {
-  return Url::parse(outcome.finalUrl.value_or(task.redirectedTo.value_or(exchange.url))).origin;
+/// Of a task from an earlier launch, only where a redirect had led is known.
+Exchange exchangeOf(const ActiveTask& task, StoredUpload& upload) {
+  if (task.exchange) return *task.exchange;
+  const Exchange first = upload->exchange(task.key.step);
+  return task.redirectedTo ? Exchange{first.method, *task.redirectedTo, 1} : first;
+}
+
+std::string originOfAnswer(const Exchange& exchange, const Outcome& outcome) try {
+  return Url::parse(outcome.finalUrl.value_or(exchange.url)).origin;
 } catch (const Error&) {
   return storedOrigin(exchange.url);
 }
@@ -100,7 +107,7 @@ event::Answered OutcomeHandler::judged(const Record& record, const ActiveTask& t
                            .progress = upload.progress,
                            .response = outcome.response,
                            .failure = outcome.response ? std::nullopt : std::optional(outcome.failure),
-                           .origin = originOfAnswer(task, exchange, outcome),
+                           .origin = originOfAnswer(exchange, outcome),
                            .requestId = task.key.requestId,
                            .partIndex = upload->partIndex(step),
                            .revision = task.revision,
@@ -132,7 +139,7 @@ event::Answered OutcomeHandler::judged(const Record& record, const ActiveTask& t
 void OutcomeHandler::takeExpected(const Record& record, const ActiveTask& task, const Outcome& outcome) {
   StoredUpload upload(record, store_, files_);
   const int step = task.key.step;
-  const Exchange exchange = task.exchange ? *task.exchange : upload->exchange(step);
+  const Exchange exchange = exchangeOf(task, upload);
   event::Answered answered = judged(record, task, exchange, outcome, upload);
   if (!record.route.credential.empty()) judgeToken(record.route.credential, answered);
   answered.canRenew = answered.verdict.kind == Verdict::Kind::Park && dependencies_.canRenew(record);

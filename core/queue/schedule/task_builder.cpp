@@ -60,7 +60,7 @@ void TaskBuilder::make(const Record& record, const Request& request, int number,
   active.cutOff = turn_.cutOff.contains(record.seq);
   active.probes = !ahead && probesService(record);
   active.exchange = exchange;
-  if (exchange.redirects > 0) active.redirectedTo = storedOrigin(exchange.url);
+  if (exchange.redirects > 0) active.redirectedTo = exchange.url;
   active.madeAt = turn_.now.steady;
 
   Task task;
