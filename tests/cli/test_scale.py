@@ -18,6 +18,20 @@ from loopback import reply
 GIB = 1 << 30
 
 
+def test_connections_are_kept_at_a_high_concurrency(outbox, server):
+    wave = threading.Barrier(64, timeout=60)
+
+    def answer_together(seen):
+        wave.wait()
+        reply()(seen)
+
+    server.default = answer_together
+    outbox.add(*({"url": server.url(), "data": n} for n in range(10 * 64)))
+    outbox.drain("--concurrency", "64")
+    assert len(server.seen) == 640
+    assert len({seen.port for seen in server.seen}) <= 70
+
+
 def test_3000_requests_give_3000_results_through_20_kills(optimised, server):
     ids = optimised.add(*({"id": str(n), "url": server.url(f"/{n}"), "data": {"n": n}} for n in range(3000)))
     worker_is_due = threading.Event()
