@@ -61,11 +61,9 @@ std::unique_ptr<Database> openDatabase(const Folder& folder, Time now) {
     if (database->bytes() == 0) chooseLayout(*database);
     if (isSmall && !hasChosenLayout(*database)) tryToChangeLayout(*database, folder);
     database->useWal();
-    // A checkpoint comes every 4 MB, and a turn keeps as much in memory. SQLite takes a multiple of 256 for "never
-    // spill".
-    const std::string pages = std::to_string(4'096'000 / database->pageBytes());
-    database->execute("PRAGMA journal_size_limit = 8388608; PRAGMA wal_autocheckpoint = " + pages +
-                      "; PRAGMA cache_spill = " + pages);
+    // A checkpoint comes every 4 MiB. The cache holds as much, so that a busy turn writes each page once.
+    database->execute("PRAGMA journal_size_limit = 8388608; PRAGMA cache_size = -4096; PRAGMA wal_autocheckpoint = " +
+                      std::to_string((4 << 20) / database->pageBytes()));
     database->eraseForGood();
     // Before the first format is written, so that a start that dies here is repeated whole.
     if (disk.makeFolder(folder.bodies()) || isNew) disk.open(folder.root())->sync();
