@@ -10,9 +10,11 @@ import statistics
 import subprocess
 import tarfile
 import tempfile
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -56,6 +58,28 @@ def nginx() -> Iterator[str]:
                 yield f"http://127.0.0.1:{port}"
             finally:
                 server.terminate()
+
+
+class Discarding(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"  # So that it answers curl's Expect header.
+
+    def do_PUT(self) -> None:
+        left, buffer = int(self.headers["Content-Length"]), memoryview(bytearray(1 << 20))
+        while left and (count := self.rfile.readinto(buffer[:left])):
+            left -= count
+        self.send_response_only(400 if left else 204)
+        self.end_headers()
+
+
+@contextlib.contextmanager
+def sink() -> Iterator[str]:
+    """Gives the origin of a server that reads a PUT and keeps nothing. One that stores it is slower than the client."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Discarding) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 @contextlib.contextmanager
@@ -128,7 +152,7 @@ def calls(folder: Path, command: Command) -> Counter[str]:
     )
 
 
-def medians(*measures: Callable[[], float]) -> list[float]:
+def medians(*measures: Callable[[], float], rounds: int = ROUNDS) -> list[float]:
     """They take turns, so that each meets the same machine."""
-    rounds = [[measure() for measure in measures] for _ in range(ROUNDS)]
-    return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
+    taken = [[measure() for measure in measures] for _ in range(rounds)]
+    return [statistics.median(figures) for figures in zip(*taken, strict=True)]

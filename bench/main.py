@@ -147,8 +147,8 @@ def hooks(_url: str) -> Iterator[Row]:
                 )
 
 
-def upload(url: str) -> Iterator[Row]:
-    with scratch() as folder:
+def upload(_url: str) -> Iterator[Row]:
+    with scratch() as folder, lab.sink() as url:
         file = folder / "file"
         with file.open("wb") as out:
             out.writelines([os.urandom(1 << 20)] * 1024)
@@ -160,7 +160,7 @@ def upload(url: str) -> Iterator[Row]:
             return folder
 
         curl: lab.Command = ["curl", "-sf", "-T", file, f"{url}/files/f"]
-        ours, theirs = medians(lambda: 1024 / time_to_send(stored()), lambda: 1024 / seconds(curl))
+        ours, theirs = medians(lambda: 1024 / time_to_send(stored()), lambda: 1024 / seconds(curl), rounds=21)
         peak = lab.mebibytes(folder, outbox(stored(), "run", "--until-idle"))
     yield (
         "Upload 1 GiB by `reference`",
