@@ -80,7 +80,7 @@ void GraphChecker::jobSent(const Exchange& exchange) {
 /// Values from an earlier request with the same id stay, as that request is not the one that runs again.
 bool GraphChecker::mayHoldValuesOfReplaced(const Job& job, const Job& source) {
   const auto isOfAnotherBody = [&](int serial) { return server_.success(serial).job->body != source.body; };
-  return job.body < source.body && std::ranges::any_of(heard_[source.id], isOfAnotherBody);
+  return job.body < source.number && std::ranges::any_of(heard_[source.id], isOfAnotherBody);
 }
 
 void GraphChecker::renewalBegan(const Exchange& refused, const std::vector<Row>& rows) {
@@ -89,13 +89,16 @@ void GraphChecker::renewalBegan(const Exchange& refused, const std::vector<Row>&
     if (!refused.answers.contains(need.from) || std::ranges::count(awaited, need.from) == 0) continue;
     const int old = server_.success(refused.answers.at(need.from)).generation;
     dependants_[refused.job->body].renewedUpTo[need.from] = old;
+    // Its row names its last enqueue, and the server knows only the first with that body.
+    const auto stored = std::ranges::find(rows, need.from, &Row::id);
+    const Job& answered = *server_.success(refused.answers.at(need.from)).job;
+    const Job& source = stored != rows.end() ? jobs_.of(stored->vars) : answered;
     for (const Row& row : rows) {
       Dependant& other = dependants_[jobs_.of(row.vars).body];
       const bool waits = std::ranges::count(row.waitingOn, need.from) > 0;
       const bool hasInput = std::ranges::count(jobs_.of(row.vars).needs, need.from, &Need::from) > 0;
       if (!hasInput || !isLive(row.state) || row.attempts > 0 || other.mayHaveBegun) continue;
-      if (!waits && mayHoldValuesOfReplaced(jobs_.of(row.vars), *server_.success(refused.answers.at(need.from)).job))
-        continue;
+      if (!waits && mayHoldValuesOfReplaced(jobs_.of(row.vars), source)) continue;
       require(waits || !isLive(stateOf(need.from, rows).value_or(State::Completed)) || row.state != State::Queued,
               row.id, "it does not wait for the fresh values");
       other.renewedUpTo[need.from] = old;
