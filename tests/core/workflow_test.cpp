@@ -147,6 +147,14 @@ TEST_F(Workflow, BadOnesAreRefusedByName) {
   EXPECT_THAT(queue().rows(), SizeIs(1));
 }
 
+TEST_F(Workflow, ACycleIsRefusedThoughAMemberWouldFailAtOnceAndLeaveItsLane) {
+  enqueue(R"({"id":"a"})");
+  answer("/a", "{}");
+  const std::string lacksItsInput = b(R"("url":"https://api.test/{i}","lane":"l","continueOnError":true)");
+  EXPECT_THAT(refusalOf(batch({R"({"id":"first","after":["b"],"lane":"l"})", lacksItsInput})), HasSubstr("cycle"));
+  EXPECT_THAT(outcomes(), ElementsAre("a:completed"));
+}
+
 TEST_F(Workflow, ACycleIsRefusedAndChangesNothing) {
   options.start = false;
   await(batch({R"({"id":"a"})", R"({"id":"b","after":["a"],"lane":"l"})"}));

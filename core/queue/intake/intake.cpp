@@ -49,8 +49,9 @@ std::optional<std::vector<std::string>> Intake::enqueue(const call::Enqueue& cal
     if (waitsAnew || !plan.stored.live()) suspects.add(record, !waitsAnew);
     if (plan.comparison.sameBody) dependencies_.allowRenewals(record);
   }
-  for (const std::int64_t seq : waiting) dependencies_.takeAvailable(seq);
+  // Cycles come first, as a member that fails on its inputs may leave its lane, and so hide one.
   dependencies_.breakCycles(std::move(suspects));
+  for (const std::int64_t seq : waiting) dependencies_.takeAvailable(seq);
   return ids;
 }
 
