@@ -144,8 +144,9 @@ bool World::isForgotten(const Row& row) const {
       std::ranges::any_of(rig.wire.open, isProbe) || std::ranges::any_of(outcomes, isProbe, &Ended::task);
   const bool lacksSlot = !outlives() && (!rig.wire.open.empty() || !outcomes.empty());
   if (row.waitingFor == WaitingFor::Server && (probed || lacksSlot)) return false;
-  // The lack of Wi-Fi is shown in place of the wait for a probe.
-  if (row.waitingFor == WaitingFor::Wifi && probed && hasBoth()) return false;
+  // The lack of Wi-Fi, or of any network, is shown in place of the wait for a probe.
+  const bool lacksNetwork = row.waitingFor == WaitingFor::Wifi || row.waitingFor == WaitingFor::Network;
+  if (lacksNetwork && probed && hasBoth()) return false;
   const bool wakesForIt = rig.wakeAt && rig.wakeAt <= row.nextAttemptAt;
   if (outlives()) {
     // The app may never run again, so the system must hold a task for all that can still go and whose file was written.
